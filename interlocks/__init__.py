@@ -1,0 +1,1 @@
+"""The ledger, the rules and the decision. Pure: no I/O, clock or asyncio."""

@@ -1,0 +1,1 @@
+"""A physical world, the devices on it and a referee. Imports nothing of the daemon."""
