@@ -1,0 +1,66 @@
+"""Three food dyes whose spectra differ with the seed, and which bend the Beer-Lambert law."""
+
+from math import exp
+from random import Random
+
+import numpy as np
+
+from simulators.chemistry import BLANK_UL, Chemistry, Contents
+from simulators.colour import WAVELENGTHS_NM, Spectrum
+
+# Absorption bands of 200 µL of stock in a well: centre in nm, width in nm, absorbance.
+_BANDS = {
+    "red": ((526, 29, 4.2), (484, 32, 1.5), (400, 35, 0.7)),
+    "green": ((632, 32, 2.8), (425, 36, 3.0)),
+    "blue": ((622, 28, 3.6), (578, 32, 1.6), (400, 20, 0.3)),
+}
+
+
+class Dyes(Chemistry):
+    """Light goes down through the well, so absorbance follows each dye's amount.
+
+    Any other reagent is colourless.
+    """
+
+    def __init__(self, seed: int = 0) -> None:
+        super().__init__(seed)
+        random = Random(f"{seed}/dyes")
+        self._absorbance_per_ul = np.array([_spectrum(bands, random) for bands in _BANDS.values()])
+        self._stray_light = random.uniform(0.003, 0.008)
+        self._meniscus = random.uniform(0.06, 0.10)
+        # Red and blue pair up, and the pair absorbs between their bands.
+        self._pair_absorbance = _spectrum(((560, 35, 0.4),), random)
+
+    def ideal_transmittance(self, contents_ul: Contents) -> Spectrum:
+        """What Beer-Lambert alone would give."""
+        return 10 ** -self._absorbance(contents_ul)
+
+    def transmittance(self, contents_ul: Contents) -> Spectrum:
+        volume_ul = sum(contents_ul.values())
+        absorbance = self._absorbance(contents_ul)
+        if volume_ul > 0:
+            paired_ul = contents_ul.get("red", 0.0) * contents_ul.get("blue", 0.0) / volume_ul
+            absorbance += paired_ul * self._pair_absorbance
+        # The meniscus draws liquid to the wall, which thins a shallow well's centre most.
+        path = 1 - self._meniscus * (exp(-volume_ul / 150) - exp(-BLANK_UL / 150))
+        return (1 - self._stray_light) * 10 ** (-path * absorbance) + self._stray_light
+
+    def fluorescence_rfu(self, contents_ul: Contents) -> float:
+        """Red glows faintly, and every dye reabsorbs some of the glow."""
+        escaping = float(self.transmittance(contents_ul).mean())
+        return 100 * contents_ul.get("red", 0.0) * escaping
+
+    def _absorbance(self, contents_ul: Contents) -> Spectrum:
+        return np.array([contents_ul.get(dye, 0.0) for dye in _BANDS]) @ self._absorbance_per_ul
+
+
+def _spectrum(bands: tuple[tuple[float, float, float], ...], random: Random) -> Spectrum:
+    total = np.zeros_like(WAVELENGTHS_NM)
+    for centre, width, height in bands:
+        offset = WAVELENGTHS_NM - centre - random.uniform(-6, 6)
+        shape = np.exp(-0.5 * (offset / (width * random.uniform(0.92, 1.08))) ** 2)
+        total += height * random.uniform(0.85, 1.15) * shape
+    return total / BLANK_UL
+
+
+Model = Dyes
