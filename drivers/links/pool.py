@@ -1,0 +1,39 @@
+"""Lets the devices on one line share one link."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from protocol.devices import Link
+from protocol.model import InputError
+
+
+class Closable(Protocol):
+    async def close(self) -> None: ...
+
+
+LinkT = TypeVar("LinkT", bound=Closable)
+
+
+class LinkPool:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._links: dict[str, tuple[Link, Closable]] = {}
+
+    def locate(self, link: Link) -> str:
+        """The link's URL, or the absolute path of its port."""
+        return link.address if "://" in link.address else str(self._folder / link.address)
+
+    def get(self, link: Link, kind: type[LinkT], make: Callable[[str], LinkT]) -> LinkT:
+        """The link at this address, made from its location on first use. Opens nothing."""
+        location = self.locate(link)
+        if location not in self._links:
+            self._links[location] = (link, make(location))
+        first, shared = self._links[location]
+        if not isinstance(shared, kind) or (first.baud, first.format) != (link.baud, link.format):
+            raise InputError("is shared with a device of another protocol, baud or format", "link")
+        return shared
+
+    async def close(self) -> None:
+        for _, link in self._links.values():
+            await link.close()

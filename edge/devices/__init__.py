@@ -1,0 +1,1 @@
+"""Loads drivers and keeps their devices connected."""

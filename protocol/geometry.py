@@ -1,0 +1,76 @@
+"""Exact geometry of boxes that move in straight lines. Millimetres, in the deck frame."""
+
+from typing import NamedTuple
+
+from protocol.model import BoxMm
+
+Point = tuple[float, float, float]
+ORIGIN: Point = (0.0, 0.0, 0.0)
+
+# Sums of decimal millimetres are inexact in binary; this keeps "just touching" a touch.
+_ROUNDING_MM = 1e-9
+
+
+def plus(a: Point, b: Point) -> Point:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+def minus(a: Point, b: Point) -> Point:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+def spoken_point(point: Point) -> str:
+    return "({:g}, {:g}, {:g})".format(*(round(value, 2) for value in point))
+
+
+class Box(NamedTuple):
+    low: Point
+    high: Point
+
+    @staticmethod
+    def of(box: BoxMm) -> "Box":
+        return Box((box.x[0], box.y[0], box.z[0]), (box.x[1], box.y[1], box.z[1]))
+
+    def moved(self, offset: Point) -> "Box":
+        return Box(plus(self.low, offset), plus(self.high, offset))
+
+    def grown(self, margin: float) -> "Box":
+        reach = (margin, margin, margin)
+        return Box(minus(self.low, reach), plus(self.high, reach))
+
+    def barring(self, part: "Box") -> "Box":
+        """The positions of the head at which `part`, fixed to it, touches this box."""
+        return Box(minus(self.low, part.high), minus(self.high, part.low)).grown(_ROUNDING_MM)
+
+    def contains(self, point: Point) -> bool:
+        low, high = self
+        return (
+            low[0] <= point[0] <= high[0]
+            and low[1] <= point[1] <= high[1]
+            and low[2] <= point[2] <= high[2]
+        )
+
+    def entry(self, start: Point, end: Point) -> Point | None:
+        """Where the segment first touches the box, if it does."""
+        enters, leaves = 0.0, 1.0
+        for low, high, begin, finish in zip(self.low, self.high, start, end, strict=True):
+            if (begin < low and finish < low) or (begin > high and finish > high):
+                return None
+            if begin != finish:
+                first, second = (low - begin) / (finish - begin), (high - begin) / (finish - begin)
+                enters = max(enters, min(first, second))
+                leaves = min(leaves, max(first, second))
+        if enters > leaves:
+            return None
+        x, y, z = (a + (b - a) * enters for a, b in zip(start, end, strict=True))
+        return x, y, z
+
+    def __str__(self) -> str:
+        spans = zip("xyz", self.low, self.high, strict=True)
+        return ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in spans)
+
+
+def hull(boxes: list[Box]) -> Box:
+    left, front, bottom = (min(box.low[axis] for box in boxes) for axis in range(3))
+    right, back, top = (max(box.high[axis] for box in boxes) for axis in range(3))
+    return Box((left, front, bottom), (right, back, top))
