@@ -1,0 +1,41 @@
+"""How a driver describes its protocol to a serial link, in plain functions of bytes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+Split = Callable[[bytes], tuple[list[bytes], bytes]]
+"""Takes what has arrived; gives the whole frames in it, and the bytes to keep for next time."""
+
+Parse = Callable[[Sequence[bytes]], T | None]
+"""Called for each new frame, with all that have come since the request, the newest last.
+
+Gives the answer, or None to wait for more. It may raise a DeviceError, which is an answer too.
+It must have no side effects: it is also used to recognise a late reply.
+"""
+
+
+@dataclass(frozen=True)
+class Framing:
+    split: Split
+    full_duplex: bool = False
+    """A halt may be written while a reply is awaited. Never true of a shared bus."""
+    gap_s: float = 0.0
+    """Silence that the line needs between a reply and the next request."""
+
+
+@dataclass(frozen=True)
+class Request(Generic[T]):
+    data: bytes
+    parse: Parse[T] | None = None
+    """None if the device sends no reply; the verb then returns None once the bytes are written."""
+    timeout_s: float | None = None
+    """The link's own, if left out."""
+
+
+def split_lines(received: bytes) -> tuple[list[bytes], bytes]:
+    """Lines that end in CR, LF or both, without their endings. Empty ones are dropped."""
+    *lines, rest = received.replace(b"\r", b"\n").split(b"\n")
+    return [line for line in lines if line], rest

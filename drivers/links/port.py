@@ -1,0 +1,130 @@
+"""An open port: one thread opens, reads and closes it, and hands its bytes to the event loop."""
+
+import asyncio
+import contextlib
+import os
+import threading
+from collections.abc import Callable
+
+import serial
+
+from drivers.errors import LinkDown
+from protocol.devices import Link
+
+READ_SLICE_S = 0.05
+CHUNK_BYTES = 4096
+CHUNKS_AHEAD = 64
+
+
+class Port:
+    """Used once: after it is lost or closed, the link makes another."""
+
+    def __init__(
+        self,
+        url: str,
+        link: Link,
+        on_bytes: Callable[[bytes], None],
+        on_lost: Callable[[str], None],
+    ) -> None:
+        self._url = url
+        self._link = link
+        self._on_bytes = on_bytes
+        self._on_lost = on_lost
+        self._loop = asyncio.get_running_loop()
+        self._serial: serial.Serial | None = None
+        self._problem = "is closed"
+        self._tried = asyncio.Event()
+        self._ended = asyncio.Event()
+        self._closing = threading.Event()
+        self._room = threading.Semaphore(CHUNKS_AHEAD)
+        threading.Thread(target=self._run, name=f"port {url}", daemon=True).start()
+
+    @property
+    def finished(self) -> bool:
+        return self._closing.is_set()
+
+    async def opened(self) -> None:
+        await self._tried.wait()
+        if self._serial is None:
+            raise LinkDown(f"{self._url} {self._problem}")
+
+    def write(self, data: bytes) -> None:
+        """Write from the loop, so that nothing can come between a permit's check and its bytes."""
+        if self._serial is None:
+            raise LinkDown(f"{self._url} {self._problem}")
+        try:
+            if self._url.startswith("rfc2217://"):
+                self._serial.write(data)
+            # pyserial's own write waits when the buffer is full; its descriptor does not.
+            elif os.write(self._serial.fileno(), data) < len(data):
+                raise BlockingIOError("its output buffer is full")
+        except OSError as error:
+            self._lose(f"was lost: {error}")
+            raise LinkDown(f"{self._url} {self._problem}") from error
+
+    async def close(self) -> None:
+        self._lose("is closed")
+        await self._ended.wait()
+
+    def _open(self, port: serial.Serial) -> None:
+        if not self.finished:
+            self._serial = port
+        self._tried.set()
+
+    def _deliver(self, data: bytes) -> None:
+        self._room.release()
+        if not self.finished:
+            self._on_bytes(data)
+
+    def _lose(self, problem: str) -> None:
+        if self.finished:
+            return
+        self._serial, self._problem = None, problem
+        self._closing.set()
+        self._tried.set()
+        self._on_lost(f"{self._url} {problem}")
+
+    def _post(self, callback: Callable[..., object], *arguments: object) -> None:
+        try:
+            self._loop.call_soon_threadsafe(callback, *arguments)
+        except RuntimeError:  # The loop has ended without closing the port.
+            self._closing.set()
+
+    def _run(self) -> None:
+        bits, parity, stop_bits = self._link.format
+        try:
+            port = serial.serial_for_url(
+                self._url,
+                baudrate=self._link.baud,
+                bytesize=int(bits),
+                parity=parity,
+                stopbits=int(stop_bits),
+                timeout=READ_SLICE_S,
+                exclusive=True,
+            )
+        except Exception as error:  # termios.error and ValueError as well as SerialException
+            self._post(self._lose, f"cannot be opened: {error}")
+        else:
+            self._post(self._open, port)
+            try:
+                self._read(port)
+            except Exception as error:
+                self._post(self._lose, f"was lost: {error}")
+            # The loop must have let go of the descriptor before its number can be reused.
+            self._closing.wait()
+            with contextlib.suppress(OSError):
+                port.close()
+        self._post(self._ended.set)
+
+    def _read(self, port: serial.Serial) -> None:
+        while not self.finished and not self._loop.is_closed():
+            if not self._room.acquire(timeout=READ_SLICE_S):
+                continue
+            data = port.read(1)
+            while data and len(data) < CHUNK_BYTES and (waiting := port.in_waiting):
+                data += port.read(waiting)
+            if data:
+                self._post(self._deliver, data)
+            else:
+                self._room.release()
+        self._closing.set()

@@ -1,0 +1,112 @@
+"""One device's link over a serial port, `socket://` or `rfc2217://`. Devices may share the port."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from drivers.base import Setup
+from drivers.errors import WrongDevice
+from drivers.links.common import check_identity, check_permit
+from drivers.links.framing import Framing, Request
+from drivers.links.line import Exchange, Line, Unanswered, Verb
+from protocol.model import InputError
+from protocol.permit import Permit
+
+T = TypeVar("T")
+
+SCHEMES = ("socket", "rfc2217")
+
+
+class SerialLink:
+    """Read, act and halt. Until `identify` passes, each raises NotSent and writes nothing.
+
+    `on_frame` is given every frame that arrives, asked for or not, and must not raise. No two
+    devices on a port may have the same `bus_address`. `url` replaces the address in the file.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        framing: Framing,
+        on_frame: Callable[[bytes], None] | None = None,
+        *,
+        bus_address: int | None = None,
+        url: str | None = None,
+    ) -> None:
+        link = setup.device.link
+        scheme, is_url, _ = (url or link.address).partition("://")
+        if is_url and scheme not in SCHEMES:
+            raise InputError("must be a serial port, socket:// or rfc2217://", "link", "address")
+        self._device = setup.name
+        self._identity = setup.device.identity
+        self._line = setup.links.get(link, Line, lambda at: Line(url or at, link, framing))
+        if self._line.framing != framing:
+            raise InputError("is shared with a device of another protocol", "link")
+        holder = self._line.addresses.setdefault(bus_address, setup.name)
+        if holder != setup.name:
+            raise InputError(f"is shared with {holder}, which has the same address", "link")
+        if on_frame:
+            self._line.listeners[setup.name] = on_frame
+
+    @property
+    def identified(self) -> bool:
+        return self._device in self._line.identified
+
+    @property
+    def openings(self) -> int:
+        """Changes whenever the port is opened anew, which restarts many boards."""
+        return self._line.openings
+
+    async def identify(self, query: Request[str], *, retry_for_s: float = 0.0) -> str:
+        """Open the port if need be, and read the identity, which `query` must parse.
+
+        The parser raises WrongDevice for another model; `station.toml`'s identity is checked here.
+        """
+        await self._line.open()
+        try:
+            identity = await self._ask("identify", query, retry_for_s)
+            check_identity(self._device, identity, self._identity)
+        except WrongDevice:
+            self._line.identified.discard(self._device)
+            raise
+        except Unanswered as error:
+            if error.heard and not error.maybe_discarded and not self.identified:
+                raise WrongDevice(f"{self._device} was answered with {error.heard!r}") from error
+            raise
+        self._line.admit(self._device)
+        return identity
+
+    async def read(self, request: Request[T], *, retry_for_s: float = 0.0) -> T:
+        """Ask something that changes nothing. Between tries, the line serves other devices."""
+        return await self._ask("read", request, retry_for_s)
+
+    async def act(self, device: str, permit: Permit, request: Request[T]) -> T:
+        """Send once, if the permit is live at the moment of writing."""
+
+        def admit() -> None:
+            check_permit(permit, device)
+            check_permit(permit, self._device)
+
+        return await self._run("act", request, admit)
+
+    async def halt(self, request: Request[T]) -> T:
+        """Send a safe state ahead of everything queued, and drop this device's queued acts."""
+        return await self._run("halt", request)
+
+    def forget_replies(self) -> None:
+        """The device has restarted, so the replies that it still owed will never come."""
+        self._line.forgive(self._device)
+
+    async def _ask(self, verb: Verb, request: Request[T], retry_for_s: float) -> T:
+        give_up = time.monotonic() + retry_for_s
+        while True:
+            try:
+                return await self._run(verb, request)
+            except Unanswered as error:
+                if time.monotonic() >= give_up and not error.maybe_discarded:
+                    raise
+
+    async def _run(
+        self, verb: Verb, request: Request[T], admit: Callable[[], None] = lambda: None
+    ) -> T:
+        return cast(T, await self._line.run(Exchange(self._device, verb, request, admit)))
