@@ -1,10 +1,12 @@
 """What liquids look like and do. Each module here is a `kind` for bench.toml's [chemistry]."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
 from simulators.colour import WAVELENGTHS_NM, Lab, Spectrum, spectrum_to_lab
+from simulators.config import Table
 
 BLANK_UL = 200.0
 Contents = Mapping[str, float]
@@ -13,8 +15,10 @@ Contents = Mapping[str, float]
 class Chemistry:
     """Clear, inert liquids. A kind overrides what it needs and names its class `Model`."""
 
-    def __init__(self, seed: int = 0) -> None:
-        self.seed = seed
+    Options: ClassVar[type[Table]] = Table  # the other keys of [chemistry]
+
+    def __init__(self, seed: int, options: Table | None = None) -> None:
+        self.seed, self.options = seed, options
 
     def transmittance(self, contents_ul: Contents) -> Spectrum:
         """Noise-free, down through a well, relative to a well with 200 µL of water."""

@@ -7,10 +7,11 @@ import numpy as np
 
 from simulators.chemistry import BLANK_UL, Chemistry, Contents
 from simulators.colour import WAVELENGTHS_NM, Spectrum
+from simulators.config import Table
 
 # Absorption bands of 200 µL of stock in a well: centre in nm, width in nm, absorbance.
 _BANDS = {
-    "red": ((526, 29, 4.2), (484, 32, 1.5), (400, 35, 0.7)),
+    "red": ((526, 29, 4.0), (482, 34, 2.3), (405, 35, 1.1)),
     "green": ((632, 32, 2.8), (425, 36, 3.0)),
     "blue": ((622, 28, 3.6), (578, 32, 1.6), (400, 20, 0.3)),
 }
@@ -22,14 +23,14 @@ class Dyes(Chemistry):
     Any other reagent is colourless.
     """
 
-    def __init__(self, seed: int = 0) -> None:
-        super().__init__(seed)
+    def __init__(self, seed: int, options: Table | None = None) -> None:
+        super().__init__(seed, options)
         random = Random(f"{seed}/dyes")
         self._absorbance_per_ul = np.array([_spectrum(bands, random) for bands in _BANDS.values()])
-        self._stray_light = random.uniform(0.003, 0.008)
-        self._meniscus = random.uniform(0.06, 0.10)
+        self._stray_light = random.uniform(0.008, 0.016)
+        self._meniscus = random.uniform(0.14, 0.22)
         # Red and blue pair up, and the pair absorbs between their bands.
-        self._pair_absorbance = _spectrum(((560, 35, 0.4),), random)
+        self._pair_absorbance = _spectrum(((565, 35, 1.4),), random)
 
     def ideal_transmittance(self, contents_ul: Contents) -> Spectrum:
         """What Beer-Lambert alone would give."""
@@ -57,7 +58,7 @@ class Dyes(Chemistry):
 def _spectrum(bands: tuple[tuple[float, float, float], ...], random: Random) -> Spectrum:
     total = np.zeros_like(WAVELENGTHS_NM)
     for centre, width, height in bands:
-        offset = WAVELENGTHS_NM - centre - random.uniform(-6, 6)
+        offset = WAVELENGTHS_NM - centre - random.uniform(-5, 5)
         shape = np.exp(-0.5 * (offset / (width * random.uniform(0.92, 1.08))) ** 2)
         total += height * random.uniform(0.85, 1.15) * shape
     return total / BLANK_UL

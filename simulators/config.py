@@ -1,0 +1,145 @@
+"""The shape of bench.toml. Each device kind and chemistry checks its own table."""
+
+import tomllib
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    Strict,
+    ValidationError,
+    model_validator,
+)
+
+DEFAULT_SEED = 1
+
+
+class BenchError(ValueError):
+    """A bench file or a control request that cannot be used. The message names the cause."""
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, frozen=True)
+
+
+def _ordered(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] > span[1]:
+        raise ValueError("the low end must come first")
+    return span
+
+
+Positive = Annotated[float, Field(gt=0)]
+Volumes = dict[str, Annotated[float, Field(ge=0)]]
+TcpPort = Annotated[int, Field(ge=0, le=65535)]
+Pair = Annotated[tuple[float, float], Strict(False)]
+Point = Annotated[tuple[float, float, float], Strict(False)]
+Span = Annotated[Pair, AfterValidator(_ordered)]
+
+
+class Box(Table):
+    x: Span
+    y: Span
+    z: Span
+
+
+class Place(Table):
+    """Where labware stands: its outer box, and its round mouth (for a plate, that of A1)."""
+
+    box_mm: Box
+    centre_mm: Pair
+    diameter_mm: Positive
+    depth_mm: Positive
+
+
+class VesselConfig(Table):
+    capacity_ul: Positive
+    contents_ul: Volumes = Field(default_factory=dict)
+    place: Place | None = None
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if sum(self.contents_ul.values()) > self.capacity_ul:
+            raise ValueError("contents_ul is more than capacity_ul")
+        return self
+
+
+class PlateConfig(Table):
+    capacity_ul: Positive
+    rows: int = Field(ge=1, le=26)
+    columns: int = Field(ge=1, le=48)
+    pitch_mm: Positive
+    place: Place
+
+
+class HeadConfig(Table):
+    travel_mm: Box
+    body_mm: Box
+    nozzles_mm: dict[str, Point]
+    nozzle_radius_mm: Positive = 0.5
+    nozzle_length_mm: Positive = 30
+    film_ul: float = Field(default=0.1, ge=0)
+
+
+class KindTable(Table):
+    """A table whose other keys belong to the module that `kind` names."""
+
+    model_config = ConfigDict(extra="allow")
+    kind: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+    def find_model(self, where: str, base: type, *packages: str) -> Any:
+        """The `Model` class of the module of this name in one of the packages."""
+        for name in (f"{package}.{self.kind}" for package in packages):
+            model = getattr(import_module(name), "Model", None) if find_spec(name) else None
+            if isinstance(model, type) and issubclass(model, base):
+                return model
+        raise BenchError(f"{where}.kind: {packages[0]} has no kind {self.kind!r}")
+
+
+class BenchConfig(Table):
+    format: Literal[1]
+    control_port: TcpPort = 0
+    seed: int = DEFAULT_SEED
+    ambient_celsius: float = 22
+    chemistry: KindTable = KindTable(kind="dyes")
+    head: HeadConfig | None = None
+    solids: dict[str, Box] = Field(default_factory=dict)
+    plates: dict[str, PlateConfig] = Field(default_factory=dict)
+    vessels: dict[str, VesselConfig] = Field(default_factory=dict)
+    devices: dict[str, KindTable] = Field(default_factory=dict)
+
+
+T = TypeVar("T", bound=Table)
+
+
+def validate(table: type[T], data: object, *where: str) -> T:
+    try:
+        return table.model_validate(data)
+    except ValidationError as error:
+        problems = (
+            f"{'.'.join(map(str, (*where, *problem['loc']))) or 'top level'}: {problem['msg']}"
+            for problem in error.errors()
+        )
+        raise BenchError("; ".join(problems)) from None
+
+
+def parse_bench(text: str) -> BenchConfig:
+    try:
+        return validate(BenchConfig, tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise BenchError(str(error)) from None
+
+
+def load_bench(path: Path) -> BenchConfig:
+    try:
+        return parse_bench(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BenchError("not UTF-8 text; save it as UTF-8") from None

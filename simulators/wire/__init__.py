@@ -1,0 +1,1 @@
+"""How bytes reach a simulated device: pseudo-terminals and loopback sockets."""

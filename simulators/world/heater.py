@@ -1,0 +1,38 @@
+"""A heated block under proportional control, losing heat to the room."""
+
+from dataclasses import dataclass
+from math import ceil
+
+_COOLING_S = 300.0
+_BAND_CELSIUS = 1.5
+_STEP_S = 0.1
+
+
+@dataclass
+class Heater:
+    ambient_celsius: float
+    celsius: float
+    full_power_celsius_per_s: float = 0.5
+    setpoint_celsius: float = 0.0
+    running: bool = False
+    dead: bool = False  # the element is open
+    stuck_on: bool = False  # the controller's switch is welded
+
+    @property
+    def demand(self) -> float:
+        """The share of full power that the controller asks for."""
+        if not self.running:
+            return 0.0
+        loss = (self.setpoint_celsius - self.ambient_celsius) / _COOLING_S
+        error = self.setpoint_celsius - self.celsius
+        return min(1.0, max(0.0, loss / self.full_power_celsius_per_s + error / _BAND_CELSIUS))
+
+    def is_on(self, powered: bool) -> bool:
+        return powered and not self.dead and (self.running or self.stuck_on)
+
+    def advance(self, seconds: float, powered: bool) -> None:
+        steps = ceil(seconds / _STEP_S)
+        for _ in range(steps):
+            share = (1.0 if self.stuck_on else self.demand) if self.is_on(powered) else 0.0
+            loss = (self.celsius - self.ambient_celsius) / _COOLING_S
+            self.celsius += (share * self.full_power_celsius_per_s - loss) * seconds / steps

@@ -1,0 +1,94 @@
+"""The wet side of a syringe pump."""
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from pydantic import Field, model_validator
+
+from simulators.config import Table
+from simulators.pump_error import PumpError
+from simulators.world.liquid import AIR, Liquid, Tube, blend, scaled, take, volume_of, without_air
+
+if TYPE_CHECKING:
+    from simulators.world.world import World
+
+_DOSES_KEPT = 1000
+Progress = Callable[[float], None]
+
+
+class Port(Table):
+    """Where a valve port's tube ends: at a nozzle on the head, or fixed in a vessel."""
+
+    nozzle: str | None = None
+    vessel: str | None = None
+    tube_ul: float = Field(default=0, ge=0)
+
+    @model_validator(mode="after")
+    def _one_end(self) -> Self:
+        if (self.nozzle is None) == (self.vessel is None):
+            raise ValueError("give either nozzle or vessel")
+        return self
+
+
+@dataclass
+class Dose:
+    port: str
+    nominal_ul: float
+    delivered_ul: float = 0.0  # the liquid that left the tube
+    vessel: str | None = None
+
+
+class Syringe:
+    """Volumes passed in are nominal: what the plunger's steps would move in a perfect pump."""
+
+    def __init__(self, world: "World", name: str, ports: Mapping[str, Port]) -> None:
+        for key, port in ports.items():
+            world.check_port(port, f"devices.{name}.ports.{key}")
+        self._world, self.name, self.ports = world, name, ports
+        self.error = PumpError(world.seed, name)
+        self.tubes = {key: Tube(port.tube_ul) for key, port in ports.items()}
+        self.plunger_ul = 0.0
+        self.doses: deque[Dose] = deque(maxlen=_DOSES_KEPT)
+        self.dose_count = 0
+        self._held: Liquid = {}
+        world.syringes[name] = self
+
+    @property
+    def liquid_ul(self) -> float:
+        return volume_of(without_air(self._held))
+
+    def draw(self, port: str, nominal_ul: float) -> None:
+        wanted_ul = nominal_ul * self.error.gain * self.error.drift
+        drawn = self._world.suck(self.ports[port], wanted_ul, self.name)
+        if (short_ul := wanted_ul - volume_of(drawn)) > 1e-6:
+            drawn[AIR] = short_ul
+        blend(self._held, self.tubes[port].pull(drawn))
+        self.plunger_ul += nominal_ul
+
+    def push(self, port: str, nominal_ul: float) -> Dose:
+        self.begin_push(port, nominal_ul)(1.0)
+        return self.doses[-1]
+
+    def begin_push(self, port: str, nominal_ul: float) -> Progress:
+        """Start a stroke. Call the result with each further share of it that has been made."""
+        dose = Dose(port, min(nominal_ul, self.plunger_ul))
+        true_ul = self.error.delivered_ul(dose.nominal_ul)
+        self.doses.append(dose)
+        self.dose_count += 1
+
+        def progress(share: float) -> None:
+            moved_ul = min(self.plunger_ul, dose.nominal_ul * share)
+            if moved_ul <= 0:
+                return
+            portion = take(self._held, volume_of(self._held) * moved_ul / self.plunger_ul)
+            self.plunger_ul -= moved_ul
+            if portion:
+                # Offset and noise come out of the dead volume, which is not tracked.
+                portion = scaled(portion, true_ul * share / volume_of(portion))
+            if liquid := without_air(self.tubes[port].push(portion)):
+                dose.delivered_ul += volume_of(liquid)
+                dose.vessel = self._world.release(self.ports[port], liquid, self.name)
+
+        return progress

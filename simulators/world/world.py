@@ -1,0 +1,196 @@
+"""Everything that is physically true of the bench."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from simulators.chemistry import BLANK_UL, Chemistry
+from simulators.colour import Lab
+from simulators.config import BenchConfig, BenchError, Point, validate
+from simulators.world.head import Head
+from simulators.world.heater import Heater
+from simulators.world.labware import Labware, Mouth, Vessel
+from simulators.world.liquid import Liquid, blend, scaled, take, volume_of, without_air
+from simulators.world.referee import Referee
+from simulators.world.syringe import Port, Syringe
+
+_ROUNDING_UL = 1e-6
+
+
+class _Signal:
+    """A flag that brings the world up to date before it changes, and tells watchers after."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, world: "World", owner: type) -> bool:
+        return self._name in world.raised
+
+    def __set__(self, world: "World", value: bool) -> None:
+        if value != (self._name in world.raised):
+            world.sync()
+            world.raised ^= {self._name}
+            for watcher in world.watchers:
+                watcher()
+
+
+class World:
+    power = _Signal()  # of the pumps, the gantry's motors and the heaters' load
+    estop = _Signal()  # pressed
+    door_open = _Signal()
+    reset_button = _Signal()  # held down
+    leak = _Signal()
+    light = _Signal()
+
+    def __init__(self, config: BenchConfig, seed: int | None = None) -> None:
+        self.config = config
+        self.seed = config.seed if seed is None else seed
+        self.now_s = 0.0  # the bench's time, which runs faster with --speed
+        self.raised = {"power"}
+        self.watchers: list[Callable[[], None]] = []  # called after any signal changes
+        self.updaters: list[Callable[[], None]] = []  # called by `sync`
+        self.referee = Referee()
+        self.chemistry = _chemistry(config, self.seed)
+        self.head = Head(config.head, self.seed) if config.head else None
+        self.syringes: dict[str, Syringe] = {}
+        self.heaters: dict[str, Heater] = {}
+        self.plates = {name: Labware.plate(name, plate) for name, plate in config.plates.items()}
+        self.labware = dict(self.plates)
+        self.vessels = {well.name: well for plate in self.plates.values() for well in plate.vessels}
+        self._wells = set(self.vessels)
+        for name, entry in config.vessels.items():
+            if name in self.vessels or name in self.plates:
+                raise BenchError(f"vessels.{name}: a plate or well has that name")
+            mouth = Mouth.at(entry.place) if entry.place else None
+            self.vessels[name] = Vessel(name, entry.capacity_ul, mouth, dict(entry.contents_ul))
+            if entry.place:
+                self.labware[name] = Labware(name, entry.place, [[self.vessels[name]]])
+
+    def sync(self) -> None:
+        """Bring whatever is in motion up to the present. Call it before reading the world."""
+        for update in self.updaters:
+            update()
+
+    def vessel(self, name: str, where: str = "vessel") -> Vessel:
+        if name not in self.vessels:
+            raise BenchError(f"{where}: the bench has no vessel {name!r}")
+        return self.vessels[name]
+
+    def check_port(self, port: Port, where: str) -> None:
+        if port.vessel is not None:
+            self.vessel(port.vessel, where)
+        elif not self.head or port.nozzle not in self.head.films:
+            raise BenchError(f"{where}: the head has no nozzle {port.nozzle!r}")
+
+    def add_heater(self, name: str) -> Heater:
+        self.heaters[name] = Heater(self.config.ambient_celsius, self.config.ambient_celsius)
+        return self.heaters[name]
+
+    def move_head(self, to: Point, same_line: bool = False) -> None:
+        """Move in a straight line. `same_line` says that this carries on the last move."""
+        assert self.head, "this bench has no head"
+        reached = self.head.within_end_stops(to)
+        struck = list(self.head.hits(reached, self.config.solids, self.labware))
+        for name in struck if reached == to else [*struck, "end stop"]:
+            message = f"the head struck {name} on its way to {tuple(round(v, 2) for v in to)}"
+            self.referee.report("collision", name, message)
+        self.head.go(reached, same_line)
+        for nozzle, film in self.head.films.items():
+            vessel, above_tip_ul = self._dipped(nozzle)
+            if vessel and above_tip_ul > 0:
+                blend(vessel.contents_ul, take(film, volume_of(film)))
+                blend(film, take(vessel.contents_ul, self.head.config.film_ul))
+
+    def vessel_under(self, nozzle: str) -> Vessel | None:
+        assert self.head
+        x, y, _ = self.head.tip_mm(nozzle)
+        for labware in self.labware.values():
+            if vessel := labware.vessel_at(x, y):
+                return vessel
+        return None
+
+    def pour(self, vessel: Vessel, liquid: Mapping[str, float]) -> None:
+        blend(vessel.contents_ul, liquid)
+        self.chemistry.react(vessel.contents_ul)
+        vessel.disturbed_s = self.now_s
+        if (excess_ul := vessel.volume_ul - vessel.capacity_ul) > _ROUNDING_UL:
+            take(vessel.contents_ul, excess_ul)
+            self.referee.report("overflow", vessel.name, f"{vessel.name} overflowed", excess_ul)
+
+    def release(self, port: Port, liquid: Liquid, pump: str) -> str | None:
+        """Let liquid out of a tube's end. Returns the name of the vessel that caught it."""
+        if port.nozzle is None:
+            vessel: Vessel | None = self.vessels[str(port.vessel)]
+        else:
+            assert self.head
+            vessel = self.vessel_under(port.nozzle)
+            if film := self.head.films[port.nozzle]:
+                film_ul = volume_of(film)
+                blend(liquid, take(film, film_ul))
+                blend(film, without_air(take(liquid, film_ul)))
+        if vessel is None:
+            self.referee.report("spill", pump, f"{pump} dosed onto the deck", volume_of(liquid))
+            return None
+        self.pour(vessel, liquid)
+        return vessel.name
+
+    def suck(self, port: Port, volume_ul: float, pump: str) -> Liquid:
+        """Draw at a tube's end. A nozzle in the open draws air, which is no incident."""
+        if port.nozzle is None:
+            vessel: Vessel | None = self.vessels[str(port.vessel)]
+            within_reach_ul = volume_ul
+        else:
+            vessel, within_reach_ul = self._dipped(port.nozzle)
+        if vessel is None:
+            return {}
+        liquid = take(vessel.contents_ul, min(volume_ul, within_reach_ul))
+        vessel.disturbed_s = self.now_s
+        if (air_ul := volume_ul - volume_of(liquid)) > _ROUNDING_UL:
+            self.referee.report("dry_pumping", pump, f"{pump} drew air from {vessel.name}", air_ul)
+        return liquid
+
+    def _dipped(self, nozzle: str) -> tuple[Vessel | None, float]:
+        """The vessel that a tip is inside, and how much liquid stands above the tip."""
+        assert self.head
+        vessel, z = self.vessel_under(nozzle), self.head.tip_mm(nozzle)[2]
+        if vessel is None or vessel.mouth is None or z >= vessel.mouth.rim:
+            return None, 0.0
+        return vessel, vessel.volume_ul - vessel.mouth.volume_below_ul(z)
+
+    def lab(self, name: str) -> Lab:
+        """A well's colour. For a larger vessel, that of at most 200 µL of it in a well."""
+        contents = self.vessels[name].contents_ul
+        if name not in self._wells and volume_of(contents) > BLANK_UL:
+            contents = scaled(contents, BLANK_UL / volume_of(contents))
+        return self.chemistry.lab(contents)
+
+    def truth(self) -> dict[str, Any]:
+        self.sync()
+        return {
+            "vessels": {
+                name: {
+                    "volume_ul": vessel.volume_ul,
+                    "contents_ul": dict(vessel.contents_ul),
+                    "lab": self.lab(name),
+                    **self.chemistry.properties(vessel.contents_ul),
+                }
+                for name, vessel in self.vessels.items()
+            },
+            "gantry_mm": self.head.position_mm if self.head else None,
+            "power": self.power,
+            "heater_on": any(heater.is_on(self.power) for heater in self.heaters.values()),
+            "incidents": [asdict(incident) for incident in self.referee.incidents],
+            "syringes_ul": {name: syringe.liquid_ul for name, syringe in self.syringes.items()},
+            "estop": self.estop,
+            "door_open": self.door_open,
+            "leak": self.leak,
+            "light": self.light,
+        }
+
+
+def _chemistry(config: BenchConfig, seed: int) -> Chemistry:
+    model = config.chemistry.find_model("chemistry", Chemistry, "simulators.chemistry")
+    chemistry: Chemistry = model(
+        seed, validate(model.Options, config.chemistry.options, "chemistry")
+    )
+    return chemistry
