@@ -1,0 +1,118 @@
+"""`stationd vision`: read a plate from a picture, with no station running."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli.common import BAD_INPUT, HERE, Dir, fail
+
+if TYPE_CHECKING:
+    from vision.frames import Pixels
+    from vision.layout import Layout
+    from vision.plate import PlateReading
+
+MAX_PICTURE_BYTES = 64 * 2**20
+
+vision = typer.Typer(help="Read plates from pictures.", no_args_is_help=True)
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(vision, name="vision")
+
+
+@vision.command()
+def read(
+    image: Annotated[Path, typer.Argument(help="A picture of a 96-well plate.")],
+    corners: Annotated[
+        tuple[str, str, str, str],
+        typer.Option(metavar="X,Y X,Y X,Y X,Y", help="Pixel centres of A1, A12, H12 and H1."),
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw what was read on the picture.")
+    ] = None,
+    directory: Dir = HERE,
+) -> None:
+    """Read the colour of every well. Exits with 1 if the picture as a whole fails a check."""
+    from vision.annotate import annotated_png
+    from vision.plate import read_plate
+    from vision.quality import EXPLANATIONS
+
+    layout, pixels = _layout(corners), _load(image)
+    reading = read_plate(pixels, layout)
+    if annotate is not None:
+        if annotate.suffix.lower() != ".png" or (annotate.exists() and annotate.samefile(image)):
+            fail("--annotate: name a .png file other than the picture itself", BAD_INPUT)
+        try:
+            annotate.write_bytes(annotated_png(pixels, reading, layout.plate))
+        except OSError as error:
+            fail(f"{annotate}: {error.strerror}", BAD_INPUT)
+    if as_json:
+        typer.echo(json.dumps(_document(reading)))
+    elif not reading.reasons:
+        _print_table(reading)
+    if reading.reasons:
+        fail("No colours: " + "; ".join(EXPLANATIONS[reason] for reason in reading.reasons))
+
+
+def _layout(corners: tuple[str, ...]) -> "Layout":
+    from vision.layout import Layout
+
+    try:
+        points = [[float(number) for number in corner.split(",")] for corner in corners]
+        return Layout.model_validate({"corners_px": points})
+    except ValueError:
+        fail(
+            "--corners: give four X,Y pairs in pixels that go round the plate (A1, A12, H12, H1),"
+            f" not {' '.join(corners)}",
+            BAD_INPUT,
+        )
+
+
+def _load(image: Path) -> "Pixels":
+    from vision.frames import BadPicture, decode
+
+    try:
+        with image.open("rb") as file:
+            data = file.read(MAX_PICTURE_BYTES + 1)
+        if len(data) > MAX_PICTURE_BYTES:
+            fail(f"{image}: larger than {MAX_PICTURE_BYTES // 2**20} MiB", BAD_INPUT)
+        return decode(data)
+    except OSError as error:
+        fail(f"{image}: {error.strerror}", BAD_INPUT)
+    except BadPicture as error:
+        fail(f"{image}: {error}", BAD_INPUT)
+
+
+def _document(reading: "PlateReading") -> dict[str, object]:
+    def qc(reasons: tuple[str, ...]) -> dict[str, object]:
+        return {"status": "failed" if reasons else "passed", "reasons": reasons}
+
+    wells = {
+        name: {"srgb": well.srgb, "lab": well.lab, "filled": well.filled, "qc": qc(well.reasons)}
+        for name, well in reading.wells.items()
+    }
+    return {"wells": wells, "qc": qc(reading.reasons)}
+
+
+def _print_table(reading: "PlateReading") -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table("Well", "", "Contents", box=None)
+    for heading in ("R", "G", "B", "L*", "a*", "b*"):
+        table.add_column(heading, justify="right")
+    for name, well in reading.wells.items():
+        if well.srgb is None or well.lab is None:
+            table.add_row(name, "", f"[red]failed: {', '.join(well.reasons)}")
+        else:
+            table.add_row(
+                name,
+                "[on rgb({},{},{})]   ".format(*well.srgb),
+                "filled" if well.filled else "empty",
+                *map(str, well.srgb),
+                *(f"{value:.1f}" for value in well.lab),
+            )
+    Console().print(table)

@@ -1,0 +1,197 @@
+"""The camera as a device: pictures, well colours, its calibration, and the plate sensor."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, TypeVar
+
+import cv2
+from pydantic import Field, Strict, TypeAdapter, ValidationError
+
+from drivers.base import Artifact, Driver, Sensed, Setup
+from drivers.errors import LinkDown, NoReply, NotDone
+from protocol.colour import linear_to_srgb
+from protocol.devices import Capabilities
+from protocol.model import InputError
+from protocol.operations import Sense
+from protocol.permit import Permit
+from protocol.readings import Reading
+from vision.captures import NETWORK_SCHEMES, OPEN_TIMEOUT_MS, CameraFault
+from vision.frames import BadPicture, Frame
+from vision.layout import Corners, Layout
+from vision.light import read_patches
+from vision.locate import locate
+from vision.plate import plate_is_seated, read_plate
+from vision.quality import EXPLANATIONS, Reason
+from vision.sources import FrameSource
+
+T = TypeVar("T")
+Side = Annotated[int, Field(ge=16, le=8192)]
+
+PATIENCE_S = OPEN_TIMEOUT_MS / 1000 + 1
+GLANCE_S = 0.02
+PRESENCE_PERIOD_S = 1.0
+MAX_CACHED_WIDTHS = 16
+_CORNERS: TypeAdapter[Corners] = TypeAdapter(Corners)
+
+
+class Settings(Layout):
+    latency_s: Annotated[float, Field(ge=0, le=10)] = 0.5
+    """The longest that a frame takes from the start of its exposure to this host."""
+    size_px: Annotated[tuple[Side, Side], Strict(False)] | None = None
+    """The width and height to ask of a USB camera."""
+
+
+class Camera(Driver):
+    kinds = ("camera",)
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._settings = Settings.model_validate(setup.device.options)
+        address = setup.device.link.address
+        if "://" not in address:
+            address = str(setup.folder / address)
+        elif not address.startswith(NETWORK_SCHEMES):
+            raise InputError(f"a camera's address starts with one of {', '.join(NETWORK_SCHEMES)}")
+        self._source = FrameSource(
+            address, latency_s=self._settings.latency_s, size_px=self._settings.size_px
+        )
+        self._layout: Layout = self._settings
+        self._workers = ThreadPoolExecutor(2, thread_name_prefix="vision")
+        self._presence, self._presence_at = Reading(None, "bad"), -math.inf
+        self._previewed = 0
+        self._previews: dict[int | None, asyncio.Future[bytes]] = {}
+        self.capabilities = Capabilities(
+            readings={"plate_present": ""} if self._settings.locates_plate else {},
+            senses=frozenset(["image", "colour"] + ["patches"] * bool(self._settings.patches)),
+        )
+
+    async def connect(self) -> str:
+        cv2.setNumThreads(1)  # OpenCV's own pool would compete with the event loop for every core
+        self._source.start()
+        deadline = time.monotonic() + PATIENCE_S
+        while self._source.fault() and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(GLANCE_S)
+        height, width = (await self._off_loop(self._newest().pixels)).shape[:2]
+        return f"camera {width}x{height}"
+
+    async def poll(self) -> Mapping[str, Reading]:
+        frame = self._newest()
+        if not self.capabilities.readings:
+            return {}
+        if time.monotonic() - self._presence_at >= PRESENCE_PERIOD_S:
+            began = time.monotonic()
+            seated = await self._off_loop(lambda: plate_is_seated(frame.pixels(), self._layout))
+            self._presence = Reading(None, "bad") if seated is None else Reading(float(seated))
+            self._presence_at = began
+        return {"plate_present": self._presence}
+
+    async def perform(self, permit: Permit) -> Sensed | None:
+        sense = permit.operation
+        if not isinstance(sense, Sense) or sense.kind not in self.capabilities.senses:
+            raise NotDone(f"{self.name} senses only {', '.join(sorted(self.capabilities.senses))}")
+        self._layout = layout = self._marked(sense.reference.get("corners_px"))
+        well = self._well(sense.vessel) if sense.kind == "colour" else ""
+        measures: dict[str, Callable[[Frame], Sensed]] = {
+            "image": _image,
+            "colour": lambda frame: _colour(frame, layout, well),
+            "patches": lambda frame: _patches(frame, layout),
+        }
+        try:
+            frame = await self._next_exposure()
+            return await self._off_loop(lambda: measures[sense.kind](frame))
+        except (LinkDown, NoReply) as error:
+            raise NotDone(str(error)) from error
+
+    async def jpeg(self, width_px: int | None = None) -> tuple[int, bytes]:
+        """The newest frame's number, and its JPEG at no more than this width.
+
+        Callers share one encoding of each frame. Raises DeviceError while the camera is at fault.
+        """
+        frame = self._newest()
+        if frame.number != self._previewed or len(self._previews) > MAX_CACHED_WIDTHS:
+            self._previewed, self._previews = frame.number, {}
+        if width_px not in self._previews:
+            encoding = self._off_loop(lambda: frame.jpeg(width_px))
+            self._previews[width_px] = asyncio.ensure_future(encoding)
+        return frame.number, await asyncio.shield(self._previews[width_px])
+
+    async def close(self) -> None:
+        self._workers.shutdown(wait=False)
+        await asyncio.to_thread(self._source.close, PATIENCE_S)
+
+    def _newest(self) -> Frame:
+        try:
+            return self._source.newest()
+        except CameraFault as fault:
+            raise LinkDown(str(fault)) from fault
+
+    async def _next_exposure(self) -> Frame:
+        asked_at = time.monotonic()
+        while (frame := self._newest()).exposed_after < asked_at:
+            if time.monotonic() > asked_at + self._settings.latency_s + PATIENCE_S:
+                raise NoReply("this host is not keeping up with the camera's frames")
+            await asyncio.sleep(GLANCE_S)
+        return frame
+
+    async def _off_loop(self, work: Callable[[], T]) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._workers, work)
+        except BadPicture as error:
+            raise NoReply(f"the camera's frame is {error}") from error
+
+    def _marked(self, corners_px: object) -> Layout:
+        if corners_px is None:
+            return self._settings
+        try:
+            corners = _CORNERS.validate_python(corners_px)
+        except ValidationError as error:
+            raise NotDone("mark the four corner wells again, in order round the plate") from error
+        return self._settings.model_copy(update={"corners_px": corners})
+
+    def _well(self, vessel: str | None) -> str:
+        plate = self._settings.plate
+        labware, _, well = (vessel or "").partition("/")
+        if labware != plate.name or well not in plate.well_names():
+            raise NotDone(f"{self.name} reads the wells of {plate.name}, and {vessel} is not one")
+        return well
+
+
+def _image(frame: Frame) -> Sensed:
+    height, width = frame.pixels().shape[:2]
+    return _sensed(frame, (), width_px=width, height_px=height)
+
+
+def _colour(frame: Frame, layout: Layout, name: str) -> Sensed:
+    well = read_plate(frame.pixels(), layout).wells[name]
+    if well.lab is None or well.srgb is None:
+        return _sensed(frame, well.reasons)
+    return _sensed(frame, (), lab=list(well.lab), srgb=list(well.srgb), filled=well.filled)
+
+
+def _patches(frame: Frame, layout: Layout) -> Sensed:
+    pose = locate(frame.pixels(), layout)
+    if pose is None:
+        return _sensed(frame, (Reason.NOT_LOCATED,), within_bounds=False)
+    patches = read_patches(frame.pixels(), pose, layout)
+    return _sensed(
+        frame,
+        patches.reasons,
+        within_bounds=not patches.reasons,
+        declared_srgb=[list(patch.srgb) for patch in layout.patches],
+        read_srgb=linear_to_srgb(patches.linear).round(1).tolist(),
+        delta_e=patches.residuals.round(2).tolist(),
+        worst_delta_e=round(float(patches.residuals.max()), 2),
+        max_delta_e=layout.max_patch_delta_e,
+        gains=patches.gains.round(3).tolist(),
+    )
+
+
+def _sensed(frame: Frame, reasons: tuple[Reason, ...], **values: object) -> Sensed:
+    faults = tuple(f"{reason}: {EXPLANATIONS[reason]}" for reason in reasons)
+    return Sensed(values, faults, (Artifact("frame", "image/jpeg", frame.jpeg()),))
+
+
+DRIVER = Camera

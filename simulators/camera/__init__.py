@@ -1,0 +1,1 @@
+"""An overhead camera: pictures of the true deck, served as MJPEG."""

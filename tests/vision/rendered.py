@@ -1,0 +1,76 @@
+"""Plates of known colour under the simulated camera, and the layout that describes its deck."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from protocol.colour import delta_e, srgb_to_lab
+from simulators.camera import scene
+from simulators.camera.renderer import Renderer
+from simulators.camera.scene import Plate, Scene, View, Well
+from vision.frames import decode
+from vision.layout import Layout
+from vision.plate import read_plate
+
+A1_MM = (54.38, 154.24)
+
+
+def on_deck(offset):
+    return np.add(View().centre_mm, offset).tolist()
+
+
+OPTIONS = {
+    "plate": {"a1_mm": A1_MM},
+    "markers": [
+        {"id": number, "centre_mm": on_deck(offset), "size_mm": scene.MARKER_MM}
+        for number, offset in scene.MARKERS.items()
+    ],
+    "patches": [
+        {"centre_mm": on_deck(offset), "size_mm": scene.PATCH_MM, "srgb": srgb}
+        for offset, srgb in scene.PATCHES.items()
+    ],
+}
+LAYOUT = Layout.model_validate(OPTIONS)
+NAMES = LAYOUT.plate.well_names()
+
+
+def random_colours(seed, count=96):
+    srgb = np.random.default_rng(seed).uniform(10, 245, (count, 3))
+    return dict(zip(NAMES, map(tuple, srgb_to_lab(srgb).tolist()), strict=False))
+
+
+def centre_mm(name):
+    row, column = divmod(NAMES.index(name), 12)
+    return A1_MM[0] + 9 * column, A1_MM[1] - 9 * row
+
+
+def plate(colours, shift_mm=(0, 0), clipped=()):
+    x, y = shift_mm
+    wells = tuple(
+        Well(tuple(np.add(centre_mm(name), shift_mm)), 6.86, colours.get(name), name in clipped)
+        for name in NAMES
+    )
+    return Plate((40 + x, 80 + y, 167.76 + x, 165.48 + y), wells)
+
+
+def photograph(plate, head_mm=None, **view):
+    return decode(Renderer(replace(View(), **view)).jpeg(Scene(plate, head_mm)))
+
+
+def colour_errors(seed):
+    """Every well's ΔE00 in one seeded picture; a refused well counts as infinitely wrong."""
+    random = np.random.default_rng([seed, 1])
+    # Every other picture is at a corner of the range.
+    draws = random.uniform(-1, 1, 5) if seed % 2 else random.choice([-1.0, 1.0], 5)
+    colours = random_colours(seed)
+    pixels = photograph(
+        plate(colours),
+        light=1 + 0.2 * draws[0],
+        tint=tuple(1 + 0.2 * draws[1:4]),
+        rotation_deg=10 * draws[4],
+    )
+    wells = read_plate(pixels, LAYOUT).wells
+    return [
+        float(delta_e(wells[name].lab, lab)) if wells[name].lab else np.inf
+        for name, lab in colours.items()
+    ]
