@@ -101,7 +101,7 @@ def _fit_shading(places: Floats, light: Floats) -> Floats:
 
 
 def _fit_mixing(even: Floats, declared: Floats, white: np.ndarray) -> Floats:
-    """A matrix and an offset for flare if there are colours enough, else a gain for each channel."""
+    """A matrix and an offset for flare given colours enough, else a gain for each channel."""
     if not _determines(_with_offset(declared)):
         return np.eye(4, 3) * declared[white].sum(axis=0) / even[white].sum(axis=0)
     # The eye tells dark colours apart more finely, so their errors weigh more.

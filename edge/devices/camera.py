@@ -50,11 +50,10 @@ class Camera(Driver):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._settings = Settings.model_validate(setup.device.options)
-        address = setup.device.link.address
-        if "://" not in address:
-            address = str(setup.folder / address)
-        elif not address.startswith(NETWORK_SCHEMES):
-            raise InputError(f"a camera's address starts with one of {', '.join(NETWORK_SCHEMES)}")
+        address = setup.links.locate(setup.device.link)
+        if "://" in address and not address.startswith(NETWORK_SCHEMES):
+            schemes = ", ".join(NETWORK_SCHEMES)
+            raise InputError(f"give a device, a file, or one of {schemes}", "link", "address")
         self._source = FrameSource(
             address, latency_s=self._settings.latency_s, size_px=self._settings.size_px
         )

@@ -32,7 +32,9 @@ class MjpegServer:
         self._jpeg = b""
         self._due = 0.0
 
-    async def start(self, port: int) -> None:
+    async def start(self) -> None:
+        if self._runner is not None:
+            return
         cv2.setNumThreads(1)
         app = web.Application()
         app.router.add_get("/stream", self._stream)
@@ -40,7 +42,7 @@ class MjpegServer:
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01
         )
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", port).start()
+        await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
         self.port = self._runner.addresses[0][1]
 
     async def stop(self) -> None:
