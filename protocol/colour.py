@@ -3,12 +3,16 @@
 Every function works on the last axis and broadcasts over the leading ones.
 """
 
+from types import ModuleType
+from typing import TypeVar, cast
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from protocol.cie_tables import OBSERVER_AND_D65
 
 Floats = NDArray[np.float64]
+Number = TypeVar("Number", float, Floats)
 
 VISIBLE_NM = (400.0, 700.0)
 WIDEST_GAP_NM = 20.0
@@ -80,39 +84,65 @@ def lab_to_srgb(lab: ArrayLike) -> Floats:
     return linear_to_srgb(lab_to_linear(lab))
 
 
-def _vividness(chroma: Floats) -> Floats:
+def vividness(chroma: Number) -> Number:
+    """CIEDE2000's measure of chroma, from 0 for grey towards 1."""
     seventh = chroma**7
-    return np.sqrt(seventh / (seventh + 25.0**7))
+    return cast(Number, (seventh / (seventh + 25.0**7)) ** 0.5)
 
 
-def delta_e(a: ArrayLike, b: ArrayLike) -> Floats:
-    """The CIEDE2000 difference between CIELAB colours, after Sharma, Wu and Dalal (2005)."""
+def ciede2000_weights(
+    light: Number, chroma: Number, hue: Number, maths: ModuleType
+) -> tuple[Number, Number, Number, Number]:
+    """S_L, S_C, S_H and R_T. `maths` is numpy for arrays, or the much quicker math for floats."""
+    from_mid_grey = (light - 50) ** 2
+    hue_weight = (
+        1
+        - 0.17 * maths.cos(hue - np.pi / 6)
+        + 0.24 * maths.cos(2 * hue)
+        + 0.32 * maths.cos(3 * hue + np.pi / 30)
+        - 0.20 * maths.cos(4 * hue - 0.35 * np.pi)
+    )
+    blueness = maths.exp(-(((maths.degrees(hue) - 275) / 25) ** 2))
+    return (
+        1 + 0.015 * from_mid_grey / maths.sqrt(20 + from_mid_grey),
+        1 + 0.045 * chroma,
+        1 + 0.015 * chroma * hue_weight,
+        -2 * vividness(chroma) * maths.sin(np.pi / 3 * blueness),
+    )
+
+
+def _ciede2000(a: ArrayLike, b: ArrayLike, *, both_ways: bool) -> Floats:
     first, second = _floats(a), _floats(b)
     l1, a1, b1 = first[..., 0], first[..., 1], first[..., 2]
     l2, a2, b2 = second[..., 0], second[..., 1], second[..., 2]
-    stretch = 1.5 - _vividness((np.hypot(a1, b1) + np.hypot(a2, b2)) / 2) / 2
+    stretch = 1.5 - vividness((np.hypot(a1, b1) + np.hypot(a2, b2)) / 2) / 2
     a1, a2 = a1 * stretch, a2 * stretch
     c1, c2 = np.hypot(a1, b1), np.hypot(a2, b2)
     h1 = np.arctan2(b1, a1) % (2 * np.pi)
     turn = np.arctan2(b2, a2) % (2 * np.pi) - h1
     turn = turn - 2 * np.pi * np.rint(turn / (2 * np.pi))
+    if both_ways:
+        turn = np.array([turn, turn - np.copysign(2 * np.pi, turn) * (np.abs(turn) > np.pi / 2)])
     # A grey has no hue, but then the hue term is zero and the mean hue does not matter.
     hue = (h1 + turn / 2) % (2 * np.pi)
-    chroma = (c1 + c2) / 2
-    from_mid_grey = ((l1 + l2) / 2 - 50) ** 2
-    hue_weight = (
-        1
-        - 0.17 * np.cos(hue - np.pi / 6)
-        + 0.24 * np.cos(2 * hue)
-        + 0.32 * np.cos(3 * hue + np.pi / 30)
-        - 0.20 * np.cos(4 * hue - 0.35 * np.pi)
-    )
-    d_light = (l2 - l1) / (1 + 0.015 * from_mid_grey / np.sqrt(20 + from_mid_grey))
-    d_chroma = (c2 - c1) / (1 + 0.045 * chroma)
-    d_hue = 2 * np.sqrt(c1 * c2) * np.sin(turn / 2) / (1 + 0.015 * chroma * hue_weight)
-    blueness = np.exp(-(((np.degrees(hue) - 275) / 25) ** 2))
-    rotation = -2 * _vividness(chroma) * np.sin(np.pi / 3 * blueness)
+    s_light, s_chroma, s_hue, rotation = ciede2000_weights((l1 + l2) / 2, (c1 + c2) / 2, hue, np)
+    d_light, d_chroma = (l2 - l1) / s_light, (c2 - c1) / s_chroma
+    d_hue = 2 * np.sqrt(c1 * c2) * np.sin(turn / 2) / s_hue
     return _floats(np.sqrt(d_light**2 + d_chroma**2 + d_hue**2 + rotation * d_chroma * d_hue))
+
+
+def delta_e(a: ArrayLike, b: ArrayLike) -> Floats:
+    """The CIEDE2000 difference between CIELAB colours, after Sharma, Wu and Dalal (2005)."""
+    return _ciede2000(a, b, both_ways=False)
+
+
+def delta_e_both_ways(a: ArrayLike, b: ArrayLike) -> Floats:
+    """CIEDE2000, then its value the long way round the hue circle, along a new first axis.
+
+    The formula jumps from one to the other as two hues pass through opposition. For hues within
+    a right angle of each other the two are the same.
+    """
+    return _ciede2000(a, b, both_ways=True)
 
 
 def tristimulus_weights(wavelengths_nm: ArrayLike) -> Floats:

@@ -1,0 +1,186 @@
+"""Predicts the colour of a well from the station's own measurements, with a bound."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import product
+
+import numpy as np
+
+from interlocks.prediction.from_colours import ColourFit
+from interlocks.prediction.from_spectra import SpectralFit
+from interlocks.prediction.region import Region, local_metric
+from interlocks.prediction.spectra import transmittance
+from protocol.colour import Floats
+from protocol.samples import Sample, Unpredictable
+
+MOST_SAMPLES = 200
+MOST_REAGENTS = 12
+
+# How many times the most ever measured of a reagent a well may hold.
+_FURTHEST = 2.0
+# An error past both of these, in ΔE00 and as a multiple of the measured wells', is a guess.
+_VAGUE, _VAGUE_RATIO = 5.0, 4.0
+# No reader is better than this, whatever its repeatability.
+_LEAST_BOUND = 0.15
+# Volumes that spread the colour further than this are split, for colour is not linear in them.
+_WIDEST_SPREAD, _MOST_SPLITS = 2.0, 6
+
+Lab = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class ColourPrediction:
+    """A well's expected colour, and the regions within which its true colour lies."""
+
+    lab: Lab
+    likely_bound: float
+    """The ΔE00 within which 95 % of wells fall. For reports; the interlock uses `bound`."""
+    regions: tuple[Region, ...] = field(repr=False, compare=False)
+
+    @cached_property
+    def bound(self) -> float:
+        """The most ΔE00 by which the true colour may differ from `lab`."""
+        return self.distance_range(self.lab)[1]
+
+    def distance_range(self, lab: Sequence[float]) -> tuple[float, float]:
+        """The least and the most ΔE00 between this colour and what the well may truly be."""
+        colour = np.array(lab, dtype=float)
+        if colour.shape != (3,) or not np.isfinite(colour).all():
+            raise ValueError(f"a colour is three finite numbers, not {lab!r}")
+        lows, highs = zip(*(region.distance_range(colour) for region in self.regions), strict=True)
+        return min(lows), max(highs)
+
+
+@cache
+def _box_points(present: tuple[bool, ...]) -> Floats:
+    """The middle, then every corner, of the unit box over the reagents that are uncertain."""
+    corners = product(*((0.0, 1.0) if varies else (0.0,) for varies in present))
+    return np.array([[0.5] * len(present), *corners])
+
+
+def _words(parts_ul: Mapping[str, tuple[float, float]]) -> str:
+    return ", ".join(f"{sum(ul) / 2:.3g} µL of {name}" for name, ul in parts_ul.items() if ul[1])
+
+
+class Learnt:
+    """What one set of samples teaches, from their spectra if given and else from their colours."""
+
+    def __init__(self, samples: Sequence[Sample], spectra: Sequence[Floats] = ()) -> None:
+        self.reagents = _reagents(samples)
+        parts = np.array([[s.parts_ul.get(name, 0.0) for name in self.reagents] for s in samples])
+        self.fullest_ul = float(parts.sum(axis=1).max())
+        self._most_ul = dict(zip(self.reagents, parts.max(axis=0).tolist(), strict=True))
+        amounts = parts / self.fullest_ul
+        self.fit = (
+            SpectralFit(amounts, np.array(spectra))
+            if spectra
+            else ColourFit(amounts, np.array([sample.lab for sample in samples]))
+        )
+        usual = np.median([self.fit.lab_and_error(well[None])[1] for well in amounts[-15:]])
+        self._vague = max(_VAGUE, _VAGUE_RATIO * float(usual))
+
+    def predict(
+        self, parts_ul: Mapping[str, tuple[float, float]]
+    ) -> ColourPrediction | Unpredictable:
+        for name, (_, high) in parts_ul.items():
+            most = self._most_ul.get(name, 0.0)
+            if high > _FURTHEST * most:
+                return Unpredictable(
+                    f"{high:.3g} µL of {name} is far more than the {most:.3g} µL measured so far"
+                    if most
+                    else f"no measured sample contains {name}",
+                    f"measure a reference well with about {high:.3g} µL of {name}",
+                )
+        low, high_ul = np.array([parts_ul.get(name, (0.0, 0.0)) for name in self.reagents]).T
+        cells = self._cover(low / self.fullest_ul, high_ul / self.fullest_ul, _MOST_SPLITS)
+        if not all(error <= self._vague for _, error, _ in cells):
+            return Unpredictable(
+                f"nothing like {_words(parts_ul)} has been measured",
+                f"measure a reference well of about {_words(parts_ul)}",
+            )
+        whole, error, spread = cells[0]
+        light, a, b = whole.centre.tolist()
+        return ColourPrediction(
+            (light, a, b),
+            spread + self.fit.likely_factor * error,
+            tuple(region for region, _, _ in cells[1:] or cells),
+        )
+
+    def _cover(self, low: Floats, high: Floats, splits: int) -> list[tuple[Region, float, float]]:
+        """Region, model error and spread for a box of amounts; then for its pieces, if wide."""
+        corners = _box_points(tuple((high > low).tolist()))
+        labs, error = self.fit.lab_and_error(low + corners * (high - low))
+        metric = local_metric(labs[0])
+        moved = (labs[1:] - labs[0]) @ metric.T
+        spread = math.sqrt((moved * moved).sum(axis=1).max())
+        # Between the corners the colour can bulge outwards, and the model's error can grow.
+        radius = (spread + self.fit.safe_factor * error) * (1 + 0.03 * spread) + _LEAST_BOUND
+        cells = [(Region(labs[0], metric, radius), error, spread)]
+        if spread > _WIDEST_SPREAD and splits:
+            axis = np.linalg.norm((corners[1:] - 0.5).T @ moved, axis=1).argmax()
+            # Colour changes fastest at small amounts, so the cut is nearer the low end.
+            cut = ((math.sqrt(low[axis]) + math.sqrt(high[axis])) / 2) ** 2
+            here = np.arange(len(low)) == axis
+            for piece in ((low, np.where(here, cut, high)), (np.where(here, cut, low), high)):
+                pieces = self._cover(*piece, splits - 1)
+                cells += pieces[1:] or pieces
+        return cells
+
+
+@dataclass(frozen=True)
+class ColourModel:
+    """Made by `fit`. It never changes, and holds what was learnt, the best source first."""
+
+    sources: tuple[Learnt, ...]
+    shortfall: Unpredictable
+
+    def predict(
+        self, parts_ul: Mapping[str, tuple[float, float]]
+    ) -> ColourPrediction | Unpredictable:
+        """The colour of a well that holds between `low` and `high` µL of each reagent."""
+        for name, (low, high) in parts_ul.items():
+            if not (low <= high < math.inf and high >= 0):
+                raise ValueError(f"{low} to {high} µL of {name} is not a range of volumes")
+        parts = {name: (max(low, 0.0), high) for name, (low, high) in parts_ul.items() if high}
+        if not parts:
+            return Unpredictable("an empty vessel has no colour", "add something to it")
+        answer: ColourPrediction | Unpredictable = self.shortfall
+        for source in self.sources:
+            answer = source.predict(parts)
+            if isinstance(answer, ColourPrediction):
+                break
+        return answer
+
+
+def _reagents(samples: Sequence[Sample]) -> tuple[str, ...]:
+    return tuple(sorted({name for s in samples for name, ul in s.parts_ul.items() if ul > 0}))
+
+
+def fit(samples: Sequence[Sample]) -> ColourModel:
+    """Learns from at most `MOST_SAMPLES` measured wells. The same samples give the same model."""
+    if len(samples) > MOST_SAMPLES:
+        raise ValueError(f"at most {MOST_SAMPLES} samples can be fitted, not {len(samples)}")
+    for sample in samples:
+        volumes = sample.parts_ul.values()
+        if not all(map(math.isfinite, [*volumes, *sample.lab])) or min(volumes, default=0) < 0:
+            raise ValueError(f"a sample needs finite volumes and colour: {sample.parts_ul}")
+    filled = [sample for sample in samples if any(sample.parts_ul.values())]
+    reagents = len(_reagents(filled))
+    if reagents > MOST_REAGENTS:
+        reason = f"the samples hold {reagents} reagents, and at most {MOST_REAGENTS} can be learnt"
+        return ColourModel((), Unpredictable(reason, "measure samples of fewer reagents"))
+    scanned = [(s, light) for s in filled if (light := transmittance(s)) is not None]
+    sources = []
+    with_spectra = [sample for sample, _ in scanned]
+    if len(scanned) >= len(_reagents(with_spectra)) + 2:
+        sources.append(Learnt(with_spectra, [light for _, light in scanned]))
+    needed = 2 * reagents + 4
+    if len(filled) >= needed and len(scanned) < len(filled):
+        sources.append(Learnt(filled))
+    shortfall = Unpredictable(
+        f"too few samples have been measured ({len(filled)})",
+        f"measure the reference recipes, or {max(needed - len(filled), 1)} more varied wells",
+    )
+    return ColourModel(tuple(sources), shortfall)

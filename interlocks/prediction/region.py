@@ -1,0 +1,78 @@
+"""Regions of colour space, and how near to and far from a given colour they reach.
+
+CIEDE2000 is not a metric: it has no triangle inequality, and it jumps where two hues are
+opposite. So a distance is never got by adding a bound to another distance. The formula itself is
+evaluated over the region, with an allowance for the gaps between the points tried.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from protocol.colour import Floats, ciede2000_weights, delta_e, delta_e_both_ways, vividness
+
+
+def _sphere(count: int) -> Floats:
+    height = 1 - (2 * np.arange(count) + 1) / count
+    turn, across = np.pi * (3 - np.sqrt(5)) * np.arange(count), np.sqrt(1 - height**2)
+    return np.stack([height, across * np.cos(turn), across * np.sin(turn)], axis=1)
+
+
+_SURFACE = np.vstack([np.zeros(3), _sphere(120)])
+# No direction is further than this from one that is tried.
+_GAP_RADIANS = 0.26
+_SOLID = np.vstack([_SURFACE, *(depth * _sphere(400) for depth in (0.2, 0.4, 0.6, 0.8, 0.9, 1.0))])
+# Beyond this radius the formula bends too much for the surface alone to hold its extremes.
+_SMALL = 3.0
+
+
+def local_metric(lab: Floats) -> Floats:
+    """The matrix M for which |M d| is the ΔE00 of a small step d away from this colour."""
+    light, a, b = lab.tolist()
+    stretch = 1.5 - vividness(math.hypot(a, b)) / 2
+    chroma, hue = math.hypot(a * stretch, b), math.atan2(b, a * stretch) % math.tau
+    light_scale, chroma_scale, hue_scale, rotation = ciede2000_weights(light, chroma, hue, math)
+    cos, sin = math.cos(hue), math.sin(hue)
+    skew, rest = rotation / 2 / hue_scale, math.sqrt(1 - rotation**2 / 4) / hue_scale
+    return np.array(
+        [
+            [1 / light_scale, 0, 0],
+            [0, (cos / chroma_scale - skew * sin) * stretch, sin / chroma_scale + skew * cos],
+            [0, -rest * sin * stretch, rest * cos],
+        ]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The colours c for which |metric (c - centre)| is at most the radius."""
+
+    centre: Floats
+    metric: Floats
+    radius: float
+
+    def distance_range(self, lab: Floats) -> tuple[float, float]:
+        small = self.radius <= _SMALL
+        axes = self.radius * np.linalg.inv(self.metric).T
+        points = self.centre + (_SURFACE if small else _SOLID) @ axes
+        if self._may_oppose(lab, axes):
+            distances = delta_e_both_ways(lab, points)
+        else:
+            distances = delta_e(lab, points)
+        nearest, furthest = float(distances.min()), float(distances.max())
+        reach = max(self.radius, (furthest - nearest) / 2)
+        slack = (0.04 if small else 0.1) * reach
+        if np.linalg.norm(self.metric @ (lab - self.centre)) <= self.radius:
+            return 0.0, furthest + slack
+        # By the law of cosines, for a nearest point that lies between those tried.
+        missed = (nearest + reach) * reach * _GAP_RADIANS**2
+        return max(0.0, math.sqrt(max(0.0, nearest**2 - missed)) - slack), furthest + slack
+
+    def _may_oppose(self, lab: Floats, axes: Floats) -> bool:
+        """Whether the region reaches the half-plane of hues opposite to this colour's."""
+        along, across = np.array([0, lab[1], lab[2]]), np.array([0, -lab[2], lab[1]])
+        return bool(
+            abs(self.centre @ across) < np.linalg.norm(axes @ across)
+            and self.centre @ along < np.linalg.norm(axes @ along)
+        )
