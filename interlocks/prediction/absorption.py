@@ -18,7 +18,7 @@ BANDS = len(BANDS_NM)
 _ANY_ABSORPTION = 100.0
 _BLANK = 0.05
 _PAIR = 0.15
-_PATH, _SHALLOW_PATH = 0.02, 0.015
+_PATH, _SHALLOW_PATH = 0.02, 0.01
 _HAZE = 0.01
 _RESPONSE = 0.01
 # How far one well may stray from the model, at the least.
@@ -87,7 +87,7 @@ class Absorption:
     def wells(self, weights: Floats, amounts: Floats) -> Wells:
         depth = np.maximum(amounts.sum(axis=1, keepdims=True), 1e-9)
         by_depth = _bumps(np.log(depth[:, 0]), _LOG_DEPTHS, 1.0)
-        path_basis = by_depth * (_PATH + _SHALLOW_PATH / (depth + 0.01))
+        path_basis = by_depth * (_PATH + _SHALLOW_PATH / (depth + 0.03))
         path = 1 + path_basis @ weights[self._path, None]
         pairs = amounts[:, self._first] * amounts[:, self._second] / depth
         features = np.concatenate([pairs, by_depth], axis=1)[:, self._feature_of]

@@ -1,0 +1,1 @@
+"""Tries the colour predictor on a table of measured recipes."""
