@@ -72,11 +72,12 @@ class _Usb(_Stream):
 
 class _Network(_Stream):
     def __init__(self, url: str) -> None:
-        timeouts = [
+        settings = [
             *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, OPEN_TIMEOUT_MS),
             *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, READ_TIMEOUT_MS),
+            *(cv2.CAP_PROP_N_THREADS, 1),  # each further decoding thread holds a frame back
         ]
-        super().__init__(cv2.VideoCapture(url, cv2.CAP_FFMPEG, timeouts))
+        super().__init__(cv2.VideoCapture(url, cv2.CAP_FFMPEG, settings))
         if self._capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"MJPG"):
             # Format -1 hands over each packet undecoded, and an MJPEG packet is a whole JPEG.
             self.compressed = self._capture.set(cv2.CAP_PROP_FORMAT, -1)

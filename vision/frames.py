@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from vision import MAX_PIXELS
+
 Pixels = NDArray[np.uint8]
 """Height × width × 3, in OpenCV's order: blue, green, red."""
 
@@ -22,7 +24,7 @@ def decode(data: bytes) -> Pixels:
     except cv2.error:  # no bytes at all, or more pixels than OpenCV will allocate
         pixels = None
     if pixels is None:
-        raise BadPicture("not a picture that can be decoded")
+        raise BadPicture(f"not a readable picture of at most {MAX_PIXELS // 10**6} megapixels")
     return cast(Pixels, pixels)
 
 

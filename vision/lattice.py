@@ -76,10 +76,10 @@ def picture_blur(pixels: Pixels) -> float:
 
 
 def _reduce(pixels: Pixels, pose: Pose) -> tuple[Pixels, Floats]:
-    """Halves a large picture until sampling it skips no pixels."""
+    """Halves a large picture until sampling it skips few pixels."""
     first, diagonal = project(pose, [(0, 0), (1, 1)])
     pitch_px, scale = np.linalg.norm(diagonal - first) / np.sqrt(2), 1.0
-    while pitch_px * scale > 2 * CELL_PX and min(pixels.shape[:2]) > CELL_PX:
+    while pitch_px * scale > 3 * CELL_PX and min(pixels.shape[:2]) > CELL_PX:
         pixels, scale = cast(Pixels, cv2.pyrDown(pixels)), scale / 2
     return pixels, np.diag([scale, scale, 1.0])
 
@@ -119,7 +119,7 @@ def _directions(brightness: np.ndarray) -> np.ndarray:
     x, y = _gradient(cv2.GaussianBlur(brightness, (0, 0), 0.8))
     weight = 1 / (x * x + y * y + np.float32(FAINT_EDGE * max(brightness.mean(), 1)) ** 2)
     pairs = cv2.merge([(x * x - y * y) * weight, 2 * x * y * weight])
-    return pairs.view(np.complex64)[..., 0]
+    return np.asarray(pairs.view(np.complex64)[..., 0])
 
 
 def _offset(cells: np.ndarray) -> Floats:

@@ -103,7 +103,8 @@ def _fit_shading(places: Floats, light: Floats) -> Floats:
 def _fit_mixing(even: Floats, declared: Floats, white: np.ndarray) -> Floats:
     """A matrix and an offset for flare given colours enough, else a gain for each channel."""
     if not _determines(_with_offset(declared)):
-        return np.eye(4, 3) * declared[white].sum(axis=0) / even[white].sum(axis=0)
+        gains: Floats = declared[white].sum(axis=0) / even[white].sum(axis=0)
+        return np.eye(4, 3) * gains
     # The eye tells dark colours apart more finely, so their errors weigh more.
     weights = declared.mean(axis=1, keepdims=True).clip(0.02) ** (-2 / 3)
     mixing = np.linalg.lstsq(_with_offset(even) * weights, declared * weights)[0]

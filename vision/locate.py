@@ -41,9 +41,9 @@ def project(pose: Pose, places: ArrayLike) -> Floats:
     return mapped[..., :2] / mapped[..., 2:]
 
 
-def in_frame(pixels: Pixels, points: Floats) -> np.ndarray:
-    height, width = pixels.shape[:2]
-    return np.asarray(((points >= 0) & (points <= (width - 1, height - 1))).all(axis=-1))
+def in_frame(pixels: Pixels, points: ArrayLike) -> np.ndarray:
+    (height, width), at = pixels.shape[:2], np.asarray(points)
+    return np.asarray(((at >= 0) & (at <= (width - 1, height - 1))).all(axis=-1))
 
 
 def _from_markers(grey: np.ndarray, layout: Layout, *, thorough: bool) -> Pose | None:
@@ -57,7 +57,7 @@ def _from_markers(grey: np.ndarray, layout: Layout, *, thorough: bool) -> Pose |
         [_UPRIGHT_SQUARE * m.size_mm / plate.pitch_mm + plate.place(m.centre_mm) for m in found]
     )
     points = np.concatenate([outlines[seen.index(marker.id)].reshape(4, 2) for marker in found])
-    pose = _fit(places, points)
+    pose = _fit(places, points.astype(np.float64))
     if pose is None:
         return None
     error = np.abs(project(np.asarray(np.linalg.inv(pose), np.float64), points) - places).max()

@@ -37,10 +37,14 @@ def read(
 ) -> None:
     """Read the colour of every well. Exits with 1 if the picture as a whole fails a check."""
     from vision.annotate import annotated_png
+    from vision.locate import in_frame
     from vision.plate import read_plate
     from vision.quality import EXPLANATIONS
 
     layout, pixels = _layout(corners), _load(image)
+    if not in_frame(pixels, layout.corners_px or ()).any():
+        height, width = pixels.shape[:2]
+        fail(f"--corners: all lie outside the picture, which is {width} x {height}", BAD_INPUT)
     reading = read_plate(pixels, layout)
     if annotate is not None:
         if annotate.suffix.lower() != ".png" or (annotate.exists() and annotate.samefile(image)):

@@ -15,8 +15,9 @@ FLARE = 0.006
 KEYSTONE_PER_MM = (1.5e-4, 4e-4)
 LAMP_OFFSET_MM = (-18.0, 12.0)
 LAMP_HEIGHT_MM = 300.0
-# The colour filters overlap, so the sensor sees colours paler than they are, and sees beyond sRGB.
-CROSSTALK = np.array([[0.72, 0.23, 0.05], [0.10, 0.80, 0.10], [0.03, 0.23, 0.74]], np.float32)
+# The colour filters overlap, so colours look paler than they are. Red overlaps enough that a cyan
+# dye, which lies outside sRGB, still gives it a positive signal, as light must.
+CROSSTALK = np.array([[0.56, 0.36, 0.08], [0.08, 0.80, 0.12], [0.03, 0.23, 0.74]], np.float32)
 _D65 = np.array([0.95047, 1.0, 1.08883])
 _XYZ_TO_RGB = np.array(
     [[3.24045, -1.53714, -0.49853], [-0.96927, 1.87601, 0.04156], [0.05564, -0.20403, 1.05723]]
@@ -74,4 +75,5 @@ _CURVE = np.rint(
 
 
 def digitise(exposure: Floats) -> NDArray[np.uint8]:
-    return _CURVE.take((np.clip(exposure, 0, 1) * (len(_CURVE) - 1) + 0.5).astype(np.uint16))
+    steps = np.clip(exposure, 0, 1) * (len(_CURVE) - 1) + 0.5
+    return np.asarray(_CURVE.take(steps.astype(np.uint16)), np.uint8)

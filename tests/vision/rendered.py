@@ -8,6 +8,7 @@ from protocol.colour import delta_e, srgb_to_lab
 from simulators.camera import scene
 from simulators.camera.renderer import Renderer
 from simulators.camera.scene import Plate, Scene, View, Well
+from simulators.chemistry.dyes import Model as Dyes
 from vision.frames import decode
 from vision.layout import Layout
 from vision.plate import read_plate
@@ -39,6 +40,16 @@ def random_colours(seed, count=96):
     return dict(zip(NAMES, map(tuple, srgb_to_lab(srgb).tolist()), strict=False))
 
 
+def dye_colours(seed):
+    """Mixtures of the bench's dyes, many of them nearly pure and outside sRGB."""
+    random, dyes = np.random.default_rng(seed), Dyes(seed, Dyes.Options())
+    recipes = random.dirichlet([0.4] * 4, 96) * random.uniform(50, 300, (96, 1))
+    return {
+        name: dyes.lab(dict(zip(("red", "green", "blue", "water"), recipe, strict=True)))
+        for name, recipe in zip(NAMES, recipes, strict=True)
+    }
+
+
 def centre_mm(name):
     row, column = divmod(NAMES.index(name), 12)
     return A1_MM[0] + 9 * column, A1_MM[1] - 9 * row
@@ -57,12 +68,12 @@ def photograph(plate, head_mm=None, **view):
     return decode(Renderer(replace(View(), **view)).jpeg(Scene(plate, head_mm)))
 
 
-def colour_errors(seed):
+def colour_errors(seed, palette):
     """Every well's ΔE00 in one seeded picture; a refused well counts as infinitely wrong."""
     random = np.random.default_rng([seed, 1])
     # Every other picture is at a corner of the range.
     draws = random.uniform(-1, 1, 5) if seed % 2 else random.choice([-1.0, 1.0], 5)
-    colours = random_colours(seed)
+    colours = palette(seed)
     pixels = photograph(
         plate(colours),
         light=1 + 0.2 * draws[0],
