@@ -27,10 +27,10 @@ class Dyes(Chemistry):
         super().__init__(seed, options)
         random = Random(f"{seed}/dyes")
         self._absorbance_per_ul = np.array([_spectrum(bands, random) for bands in _BANDS.values()])
-        self._stray_light = random.uniform(0.008, 0.016)
-        self._meniscus = random.uniform(0.14, 0.22)
+        self._stray_light = random.uniform(0.006, 0.012)
+        self._meniscus = random.uniform(0.12, 0.18)
         # Red and blue pair up, and the pair absorbs between their bands.
-        self._pair_absorbance = _spectrum(((565, 35, 1.4),), random)
+        self._pair_absorbance = _spectrum(((565, 35, 0.9),), random)
 
     def ideal_transmittance(self, contents_ul: Contents) -> Spectrum:
         """What Beer-Lambert alone would give."""

@@ -31,7 +31,7 @@ class SerialDevice(Talker):
             raise BenchError(f"devices.{name}.baud: differs from another device on {options.port}")
         self.line.listeners.append(self._hear)
         if self.REBOOTS_ON_OPEN:
-            self.line.open_listeners.append(self._reboot)
+            self.line.open_listeners.append(self.reboot)
         self._outbox = Pacer(self.line.send)
 
     def receive(self, data: bytes) -> None:
@@ -58,7 +58,7 @@ class SerialDevice(Talker):
 
     async def inject(self, fault: Fault) -> None:
         if fault.kind == "power_cycle":
-            self._reboot()
+            self.reboot()
             return
         await super().inject(fault)
         if fault.kind == "unplug":
@@ -69,7 +69,7 @@ class SerialDevice(Talker):
             self.line.plug()
         await super().clear()
 
-    def _reboot(self) -> None:
+    def reboot(self) -> None:
         self.world.sync()
         self._outbox.clear()
         self.reply_is_dropped()

@@ -19,12 +19,11 @@ class Head:
     def __init__(self, config: HeadConfig, seed: int) -> None:
         self.config = config
         travel, random = config.travel_mm, Random(f"{seed}/head")
-        floor, ceiling = travel.z
-        self.position_mm: Point = (
-            random.uniform(*travel.x),
-            random.uniform(*travel.y),
-            ceiling - random.uniform(0.05, 0.2) * (ceiling - floor),
+        x, y, z = (
+            high - random.uniform(0.05, 0.2) * (high - low)
+            for low, high in (travel.x, travel.y, travel.z)
         )
+        self.position_mm: Point = x, y, z
         self.films: dict[str, Liquid] = {nozzle: {} for nozzle in config.nozzles_mm}
         self.path: deque[Segment] = deque(maxlen=_SEGMENTS_KEPT)
         self.segments_travelled = 0

@@ -1,0 +1,164 @@
+"""An absorbance and fluorescence plate reader, served over OPC UA in the shape of LADS.
+
+The OPC UA server sits behind a relay of bytes, which is where link faults are made.
+"""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from asyncua import Server, ua
+
+from simulators.colour import WAVELENGTHS_NM
+from simulators.config import BenchError
+from simulators.device import Context, Fault
+from simulators.devices.lads_reader.nodes import Method, ReaderNodes
+from simulators.wire.pacer import Pacer
+from simulators.wire.tcp import LOOPBACK, TcpDevice, TcpOptions
+
+_SCAN_S = 0.5
+_FULL_SCALE, _DARK_COUNTS, _READ_NOISE = 65535, 900.0, 3.0
+_LAMP_COUNTS = 12_000 + 40_000 * np.exp(-0.5 * ((WAVELENGTHS_NM - 590) / 130) ** 2)
+_MODES = ("light", "dark", "fluorescence")
+_STATUSES = {None: "BadSensorFailure", "bad": "BadSensorFailure", "uncertain": "Uncertain"}
+
+
+class ReaderOptions(TcpOptions):
+    serial_number: str
+    plate: str
+
+
+class LadsReader(TcpDevice):
+    Options = ReaderOptions
+    FAULTS = TcpDevice.FAULTS | {"bad_status", "sensor_error"}
+
+    def __init__(self, name: str, options: ReaderOptions, context: Context) -> None:
+        super().__init__(name, options, context)
+        if options.plate not in self.world.plates:
+            raise BenchError(f"devices.{name}.plate: the bench has no plate {options.plate!r}")
+        self._serial_number, self._plate = options.serial_number, self.world.plates[options.plate]
+        self._wells = [well.name.rpartition("/")[2] for well in self._plate.vessels]
+        self._noise = np.random.default_rng(self.random.getrandbits(64))
+        self._opcua = Server()
+        self._nodes = ReaderNodes(self._opcua)
+        self._state, self._status = "Stopped", "Good"
+        self._scan: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        server = self._opcua
+        await server.init()
+        server.set_security_policy([ua.SecurityPolicyType.NoSecurity])
+        methods = {
+            "Start": self._start_scan,
+            "Stop": self._transition("Running", "Stopped"),
+            "Abort": self._transition("Running", "Aborted"),
+            "Clear": self._transition("Aborted", "Stopped"),
+        }
+        await self._nodes.build(self._serial_number, methods)
+        await super().start()
+        server.set_endpoint(f"opc.tcp://{LOOPBACK}:{self.port}")
+        server.socket_address = LOOPBACK, 0
+        await server.start()
+
+    async def stop(self) -> None:
+        await super().stop()
+        if self._opcua.bserver:
+            await self._enter("Stopped")
+            await self._opcua.stop()
+
+    async def inject(self, fault: Fault) -> None:
+        if fault.kind in ("bad_status", "sensor_error"):
+            if isinstance(fault.value, float) or fault.value not in _STATUSES:
+                raise BenchError('value: must be "bad" or "uncertain"')
+            self._status = _STATUSES[fault.value]
+        elif fault.kind == "power_cycle":
+            self._nodes.reset()
+            await self._enter("Stopped")
+        await super().inject(fault)
+        await self._nodes.publish(self._state, self._status)
+
+    async def clear(self) -> None:
+        if "silent" in self.faults:
+            self.hang_up()  # their streams have holes in them
+        await super().clear()
+        self._status = "Good"
+        await self._nodes.publish(self._state, self._status)
+
+    def truth(self) -> dict[str, Any]:
+        return {**super().truth(), "state": self._state, "scans": self._nodes.values["ScanCount"]}
+
+    async def converse(self, reader: asyncio.StreamReader, outbox: Pacer) -> None:
+        answers, requests = await asyncio.open_connection(LOOPBACK, self._opcua.bserver.port)
+
+        async def relay_answers() -> None:
+            with suppress(ConnectionError):
+                while data := await answers.read(1 << 16):
+                    self.transmit(data, outbox)
+            reader.set_exception(ConnectionResetError())
+
+        relay = asyncio.create_task(relay_answers())
+        try:
+            while data := await reader.read(1 << 16):
+                if "silent" not in self.faults:
+                    self.commands += 1
+                    requests.write(data)
+                    await requests.drain()
+        finally:
+            relay.cancel()
+            requests.close()
+
+    async def _enter(self, state: str) -> None:
+        if self._scan:
+            self._scan.cancel()
+        self._state, self._scan = state, None
+        await self._nodes.publish(state, self._status)
+
+    def _transition(self, before: str, after: str) -> Method:
+        async def method(_parent: Any) -> Any:
+            if before == "Running":
+                self.note_halt()
+            if self._state != before:
+                return ua.StatusCode(ua.StatusCodes.BadInvalidState)
+            await self._enter(after)
+            return []
+
+        return method
+
+    async def _start_scan(self, _parent: Any, *arguments: Any) -> Any:
+        try:
+            (pairs,) = arguments
+            properties = {pair.Key.Name: pair.Value.Value for pair in pairs.Value}
+            well = self._wells.index(properties["well"])
+            mode = _MODES[_MODES.index(properties["mode"])]
+        except (AttributeError, KeyError, TypeError, ValueError):
+            return ua.StatusCode(ua.StatusCodes.BadInvalidArgument)
+        if self._state != "Stopped":
+            return ua.StatusCode(ua.StatusCodes.BadInvalidState)
+        if self.obey():
+            await self._enter("Running")
+            self._scan = asyncio.create_task(self._run_scan(well, mode))
+        if self.reply_is_dropped():
+            self.hang_up()  # the only way in which OPC UA loses one answer
+        return []
+
+    async def _run_scan(self, well: int, mode: str) -> None:
+        await asyncio.sleep(_SCAN_S / self.context.speed)
+        self.world.sync()
+        contents = self._plate.vessels[well].contents_ul if self._plate.present else {}
+        chemistry, values = self.world.chemistry, self._nodes.values
+        if mode == "fluorescence":
+            rfu = chemistry.fluorescence_rfu(contents)
+            values["Fluorescence"] = self.random.gauss(rfu + 20, 0.5 + 0.005 * rfu)
+        else:
+            light = _LAMP_COUNTS * chemistry.transmittance(contents) * (mode == "light")
+            counts = self._noise.normal(_DARK_COUNTS + light, np.sqrt(_READ_NOISE**2 + light / 20))
+            values["Spectrum"] = counts.clip(0, _FULL_SCALE).round().tolist()
+        scans = values["ScanCount"]
+        assert isinstance(scans, float)
+        values["ScanCount"], values["ScannedWell"] = scans + 1, float(well)
+        self._scan = None
+        await self._enter("Stopped")
+
+
+Model = LadsReader

@@ -1,0 +1,117 @@
+"""A Waveshare-style module with eight relays and eight inputs, on Modbus TCP."""
+
+import asyncio
+import struct
+from typing import Any, Literal
+
+from pydantic import Field
+
+from simulators.device import Context
+from simulators.wire import modbus
+from simulators.wire.modbus import ModbusError
+from simulators.wire.pacer import Pacer
+from simulators.wire.tcp import TcpDevice, TcpOptions
+
+_CHANNELS = 8
+_ALL, _PULSE_ON, _PULSE_OFF = 0x00FF, 0x0200, 0x0400
+_ON, _OFF, _TOGGLE = 0xFF00, 0x0000, 0x5500
+_HEADER = struct.Struct(">HHHB")
+
+
+class IoOptions(TcpOptions):
+    unit: int = Field(default=1, ge=1, le=255)
+    inputs: list[Literal["door_closed", "leak", "estop", "power", "unused"]] = Field(
+        default_factory=list, max_length=_CHANNELS
+    )
+    light_coil: int | None = Field(default=None, ge=0, lt=_CHANNELS)
+
+
+class WaveshareIo(TcpDevice):
+    Options = IoOptions
+
+    def __init__(self, name: str, options: IoOptions, context: Context) -> None:
+        super().__init__(name, options, context)
+        self._options = options
+        self._coils = [False] * _CHANNELS
+        self._pulses: dict[int, asyncio.TimerHandle] = {}
+
+    def power_cycle(self) -> None:
+        for channel in range(_CHANNELS):
+            self._switch(channel, False)
+
+    def truth(self) -> dict[str, Any]:
+        return {**super().truth(), "coils": list(self._coils)}
+
+    async def converse(self, reader: asyncio.StreamReader, outbox: Pacer) -> None:
+        while True:
+            tag, protocol, length, unit = _HEADER.unpack(await reader.readexactly(_HEADER.size))
+            if protocol != 0 or not 2 <= length <= 254:
+                return
+            request = await reader.readexactly(length - 1)
+            if unit == self._options.unit and "silent" not in self.faults:
+                self.commands += 1
+                answer = modbus.respond(request, self._handle)
+                if not self.reply_is_dropped():
+                    self.transmit(_HEADER.pack(tag, 0, len(answer) + 1, unit) + answer, outbox)
+
+    def _handle(self, function: int, address: int, count: int, data: bytes) -> bytes:
+        if function in (1, 2):
+            return modbus.pack_bits(
+                self._coils if function == 1 else self._inputs(), address, count
+            )
+        if function == 3:
+            registers = {0x2000: 0x0001, 0x4000: self._options.unit, 0x8000: 200}
+            return modbus.pack_registers(registers, address, count)
+        if function == 5:
+            self._write_coil(address, count)
+        elif function != 15:
+            raise ModbusError(modbus.BAD_FUNCTION)
+        elif address + count > _CHANNELS:
+            raise ModbusError(modbus.BAD_ADDRESS)
+        else:
+            self._command({address + n: bool(data[0] >> n & 1) for n in range(count)})
+        return b""
+
+    def _inputs(self) -> list[bool]:
+        world = self.world
+        levels = {"door_closed": not world.door_open, "leak": world.leak, "unused": False}
+        levels |= {"estop": world.estop, "power": world.power}
+        wired = [levels[name] for name in self._options.inputs]
+        return wired + [False] * (_CHANNELS - len(wired))
+
+    def _write_coil(self, address: int, value: int) -> None:
+        bank, channel = address & 0xFF00, address & 0xFF
+        if bank in (_PULSE_ON, _PULSE_OFF) and channel < _CHANNELS:
+            if value > 0x7FFF:
+                raise ModbusError(modbus.BAD_VALUE)
+            if self.actuate():
+                self._switch(channel, bank == _PULSE_ON)
+                self._pulses[channel] = asyncio.get_running_loop().call_later(
+                    value / 10, self._switch, channel, bank == _PULSE_OFF
+                )
+        elif address >= _CHANNELS and address != _ALL:
+            raise ModbusError(modbus.BAD_ADDRESS)
+        elif value not in (_ON, _OFF, _TOGGLE):
+            raise ModbusError(modbus.BAD_VALUE)
+        else:
+            channels = range(_CHANNELS) if address == _ALL else [address]
+            toggle = value == _TOGGLE
+            self._command({n: not self._coils[n] if toggle else value == _ON for n in channels})
+
+    def _command(self, states: dict[int, bool]) -> None:
+        if not any(states.values()):
+            self.note_halt()
+        elif not self.actuate():
+            return
+        for channel, on in states.items():
+            self._switch(channel, on)
+
+    def _switch(self, channel: int, on: bool) -> None:
+        if pulse := self._pulses.pop(channel, None):
+            pulse.cancel()
+        self._coils[channel] = on
+        if channel == self._options.light_coil:
+            self.world.light = on
+
+
+Model = WaveshareIo
