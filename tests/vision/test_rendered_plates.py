@@ -73,7 +73,6 @@ def test_one_white_patch_is_enough_to_undo_a_tint():
         (plate(COLOURS, (9, 0)), {}, "shifted_plate"),
         (plate({}, (0, -9)), {}, "shifted_plate"),
         (plate(COLOURS), {"blur_mm": 0.7}, "blur"),
-        (plate(COLOURS), {"blur_mm": 1.5}, "blur"),
         (plate(COLOURS), {"light": 0.3}, "light"),
         (plate(COLOURS), {"light": 2.2}, "light"),
         (plate(COLOURS), {"tint": (1, 1, 0.5)}, "light"),
@@ -98,6 +97,12 @@ def test_a_covered_well_is_refused_and_the_far_ones_are_read(well, cover):
     failures = refused(read_plate(pixels, LAYOUT))
     assert failures[well] == ("occlusion",)
     assert len(failures) <= 9
+
+
+@pytest.mark.parametrize("colours", [COLOURS, {}], ids=["filled", "empty"])
+def test_blur_is_caught_with_no_markers_to_lose(colours):
+    pixels = photograph(plate(colours), blur_mm=1.5)
+    assert read_plate(pixels, Layout(corners_px=CORNERS)).reasons == ("blur",)
 
 
 def test_only_the_clipped_well_is_flagged():
