@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 Split = Callable[[bytes], tuple[list[bytes], bytes]]
 """Takes what has arrived; gives the whole frames in it, and the bytes to keep for next time."""
@@ -33,6 +34,15 @@ class Request(Generic[T]):
     """None if the device sends no reply; the verb then returns None once the bytes are written."""
     timeout_s: float | None = None
     """The link's own, if left out."""
+
+    def map(self, convert: Callable[[T], U]) -> "Request[U]":
+        """The same request, with its answer converted. `convert` may raise a DeviceError."""
+
+        def parse(frames: Sequence[bytes]) -> U | None:
+            answer = self.parse(frames) if self.parse else None
+            return None if answer is None else convert(answer)
+
+        return Request(self.data, parse, self.timeout_s)
 
 
 def split_lines(received: bytes) -> tuple[list[bytes], bytes]:

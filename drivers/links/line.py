@@ -135,7 +135,8 @@ class Line:
 
     def _queue_halt(self, halt: Exchange) -> None:
         for other in [other for other in self._queued if other.device == halt.device]:
-            if other.verb == "act" or (other.verb == "halt" and other.result.done()):
+            superseded = other.result.done() and other.request.data == halt.request.data
+            if other.verb == "act" or superseded:
                 self._queued.remove(other)
                 other.fail(NotDone(f"{halt.device} was halted before the command was sent"))
         self._queued.insert(sum(other.verb == "halt" for other in self._queued), halt)

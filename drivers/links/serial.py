@@ -67,7 +67,7 @@ class SerialLink:
             identity = await self._ask("identify", query, retry_for_s)
             check_identity(self._device, identity, self._identity)
         except WrongDevice:
-            self._line.identified.discard(self._device)
+            self.distrust()
             raise
         except Unanswered as error:
             if error.heard and not error.maybe_discarded and not self.identified:
@@ -92,6 +92,10 @@ class SerialLink:
     async def halt(self, request: Request[T]) -> T:
         """Send a safe state ahead of everything queued, and drop this device's queued acts."""
         return await self._run("halt", request)
+
+    def distrust(self) -> None:
+        """Send nothing more to this device until it passes `identify`."""
+        self._line.identified.discard(self._device)
 
     def forget_replies(self) -> None:
         """The device has restarted, so the replies that it still owed will never come."""
