@@ -21,7 +21,8 @@ RIM = (0.27, 0.47)
 FAINT_EDGE = 0.004
 """The relative change in brightness over one pixel at which an edge counts for a half."""
 LEAST_ROUNDNESS = 0.1
-REBLUR_PX = 2.0
+REBLURS_PX = (1.0, 2.5)
+STEEPEST_PIXELS = 200
 THUMBNAIL_PX = 480
 
 _ACROSS = (np.arange(CELL_PX) - (CELL_PX - 1) / 2) / CELL_PX
@@ -70,7 +71,7 @@ def find_lattice(pixels: Pixels, pose: Pose, grid: Grid) -> Lattice:
 def picture_blur(pixels: Pixels) -> float:
     """The same as `Lattice.blur`, but as a share of the longer side, for want of a plate."""
     scale = THUMBNAIL_PX / max(pixels.shape)
-    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
+    size = [max(CELL_PX, round(side * scale)) for side in pixels.shape[1::-1]]
     thumbnail = cast(Pixels, cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
     return _blur_px(_brightness(thumbnail)) / THUMBNAIL_PX
 
@@ -141,10 +142,16 @@ def _whole_wells_off(roundness: np.ndarray) -> Floats:
 
 
 def _blur_px(brightness: np.ndarray) -> float:
-    """Blurring again flattens a sharp edge much and a soft one little."""
-    soft = cv2.GaussianBlur(brightness, (0, 0), REBLUR_PX)
-    before, after = (
-        float(np.percentile(cv2.magnitude(*_gradient(image)), 99.7)) for image in (brightness, soft)
+    """Blurring again flattens a sharp edge much and a soft one little.
+
+    An edge of width w, blurred by s, has a slope in proportion to 1 / sqrt(w² + s²). The lesser
+    blur only takes the noise out.
+    """
+    fine, coarse = (
+        cv2.magnitude(*_gradient(cv2.GaussianBlur(brightness, (0, 0), sigma))).ravel()
+        for sigma in REBLURS_PX
     )
-    flattening = (before / max(after, 1e-6)) ** 2 - 1
-    return float(REBLUR_PX / np.sqrt(max(flattening, 1e-6)))
+    steepest = fine.argpartition(-STEEPEST_PIXELS)[-STEEPEST_PIXELS:]
+    ratio = float(fine[steepest].sum() / max(coarse[steepest].sum(), 1e-6)) ** 2
+    spread = REBLURS_PX[1] ** 2 - ratio * REBLURS_PX[0] ** 2
+    return float(np.sqrt(max(spread, 0) / max(ratio - 1, 1e-6)))

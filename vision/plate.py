@@ -16,7 +16,7 @@ READ_RADIUS = 0.27
 GLARE_FREE = (0.15, 0.6)
 """The band of a well's pixels, ranked by brightness, that is read. Glare only ever adds light."""
 MAX_BLUR = 0.085
-MAX_PICTURE_BLUR = 0.0023
+MAX_PICTURE_BLUR = 0.0016
 FILLED_DELTA_E = 10
 MAX_UNEVENNESS = 14
 """In CIEDE2000, between the two ends of the band."""

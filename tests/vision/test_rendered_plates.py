@@ -99,10 +99,11 @@ def test_a_covered_well_is_refused_and_the_far_ones_are_read(well, cover):
     assert len(failures) <= 9
 
 
-@pytest.mark.parametrize("colours", [COLOURS, {}], ids=["filled", "empty"])
+@pytest.mark.parametrize("colours", [COLOURS, {"D4": (10, 0, 0)}], ids=["many", "one"])
 def test_blur_is_caught_with_no_markers_to_lose(colours):
-    pixels = photograph(plate(colours), blur_mm=1.5)
-    assert read_plate(pixels, Layout(corners_px=CORNERS)).reasons == ("blur",)
+    for blur_mm, reasons in [(0.3, ()), (1.0, ("blur",))]:
+        pixels = photograph(plate(colours), blur_mm=blur_mm)
+        assert read_plate(pixels, Layout(corners_px=CORNERS)).reasons == reasons
 
 
 def test_only_the_clipped_well_is_flagged():
