@@ -56,7 +56,8 @@ class OmronE5cc(Driver):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        assert isinstance(heater := setup.device, Heater)
+        heater = setup.device
+        assert isinstance(heater, Heater)
         self._options = Options.model_validate(heater.options)
         self._scale: int = 10**self._options.decimals
         for key, limit in (
@@ -158,7 +159,7 @@ class OmronE5cc(Driver):
         (found,) = await self._link.read(DECIMALS)
         if found != self._options.decimals:
             raise DeviceError(
-                f"{self.name} has {found} decimals, but options.decimals is {self._options.decimals}"
+                f"{self.name} has {found} decimals; options.decimals is {self._options.decimals}"
             )
 
 

@@ -101,6 +101,7 @@ class OpcUaLink:
         return values
 
     async def act(self, device: str, permit: Permit, command: Call | Write) -> None:
+        # With its own reconnection off, asyncua does not yield between here and its write.
         check_permit(permit, device)
         check_permit(permit, self._device)
         await self._send(command)

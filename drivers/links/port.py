@@ -91,7 +91,7 @@ class Port:
             self._closing.set()
 
     def _run(self) -> None:
-        bits, parity, stop_bits = self._link.format
+        bits, parity, stop_bits = list(self._link.format)
         try:
             port = serial.serial_for_url(
                 self._url,
