@@ -28,6 +28,7 @@
 #include <unistd.h>
 
 #include <simavr/avr_eeprom.h>
+#include <simavr/avr_extint.h>
 #include <simavr/avr_ioport.h>
 #include <simavr/avr_uart.h>
 #include <simavr/sim_avr.h>
@@ -126,6 +127,9 @@ static void rewire(void)
 {
     uint32_t no_flags = 0; /* by default simavr echoes the UART and sleeps when it is polled */
     avr_ioctl(avr, AVR_IOCTL_UART_SET_FLAGS('0'), &no_flags);
+    /* Otherwise it polls D2 and D3 every cycle while they are low, for interrupts not in use. */
+    avr_extint_set_strict_lvl_trig(avr, 0, 0);
+    avr_extint_set_strict_lvl_trig(avr, 1, 0);
     avr_cycle_timer_register(avr, BYTE_CYCLES, pace, NULL);
     drive_pins();
     was_reset = uart_full = false;
@@ -193,7 +197,8 @@ static void obey(char *line)
     } else if (!strcmp(line, "reset\n")) {
         avr_reset(avr);
     } else if (!strcmp(line, "stop-clock\n")) {
-        avr->io[AVR_DATA_TO_IO(TCCR0B)].w.c(avr, TCCR0B, 0, avr->io[AVR_DATA_TO_IO(TCCR0B)].w.param);
+        avr_io_addr_t timer = AVR_DATA_TO_IO(TCCR0B);
+        avr->io[timer].w.c(avr, TCCR0B, 0, avr->io[timer].w.param);
     } else if (sscanf(line, "contactor %u", &contactor) != 1 && strncmp(line, "run ", 4) &&
                strcmp(line, "hang\n")) {
         fputs(" unknown-command", answers);

@@ -136,6 +136,7 @@ static bool follow(const struct state *from, uint8_t inputs, enum tick tick,
         require(s.silence_ms < s.limit_ms, "relay on implies a fresh heartbeat");
         require(!s.button_owed, "relay on implies the button was pressed after an opening");
         require(s.authorised, "relay on implies armed");
+        require(s.guard.age_ms == s.silence_ms, "only a current request counts as a heartbeat");
         require(!proof || s.guard.challenge != CHALLENGE, "a challenge is used once");
     } else {
         require(!from->guard.relay || s.guard.cause != CAUSE_NONE, "a trip has a cause");

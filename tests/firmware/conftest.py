@@ -1,0 +1,17 @@
+import pytest
+
+from tests.firmware import toolchain
+from tests.firmware.emulator import Board
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    if reason := toolchain.missing():
+        pytest.skip(reason)
+    return toolchain.build(tmp_path_factory.mktemp("firmware"))
+
+
+@pytest.fixture
+def board(build):
+    with Board(build) as board:
+        yield board
