@@ -233,3 +233,6 @@ def _refusal(reply: Reply) -> str:
     if reply.latch:
         return f"{CAUSES[reply.latch]}; {button}"
     return "it took none of the requests to arm; check its link"
+
+
+DRIVER = FirmwareGuard

@@ -10,9 +10,9 @@ import pytest
 
 from drivers.base import Setup
 from drivers.errors import DeviceError, LinkDown, NoReply, NotDone
-from drivers.guard import FirmwareGuard
 from drivers.guard_frames import Closed, Kind, Result
 from drivers.links.pool import LinkPool
+from drivers.registry import create
 from protocol.devices import Guard
 from protocol.operations import Arm
 from protocol.permit import Permit, PermitError
@@ -75,7 +75,7 @@ async def connected(folder):
     link = {"address": "guard", "baud": 115200}
     device = Guard(kind="guard", driver="guard", link=link, heartbeat_timeout_ms=TIMEOUT_MS)
     links = LinkPool(folder)
-    driver = FirmwareGuard(Setup("guard", device, folder, links))
+    driver = create(Setup("guard", device, folder, links))
     try:
         assert await driver.connect() == "stationd-guard format 1"
         yield driver

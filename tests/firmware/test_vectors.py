@@ -2,6 +2,7 @@
 
 import ctypes
 from dataclasses import asdict
+from itertools import product
 from random import Random
 
 import pytest
@@ -135,14 +136,15 @@ def test_both_guards_give_the_same_bytes_on_a_random_walk(build):
     random, rigs, seen = Random(4), (Rig(Compiled(build)), Rig(Simulated())), set()
     repairs = ["close estop", "close door", "contactor follows", "open button", "press"]
     faults = [f"open {name}" for name in ("estop", "estop_a", "estop_b", "door")]
-    faults += ["close button", "contactor welded", "contactor dead", "reboot", "reboot 7F 00"]
+    faults += ["close button", "contactor dead", "reboot", "reboot 7F 00"]
+    faults += ["contactor welded;wait 170", "open estop_a;wait 470"]  # near their limits
     changes = ["timeout_ms=40", "timeout_ms=2001", "challenge=1", "boot_id+=1", "counter=0"]
     for _ in range(2500):
         if random.random() < 0.5:
             wait = f"wait {random.choices([3, 45, 520], [30, 10, 1])[0]}"
             line = random.choice(random.choices([repairs, faults, [wait]], [12, 1, 6])[0])
-            for rig in rigs:
-                rig.play(line)
+            for rig, part in product(rigs, line.split(";")):
+                rig.play(part)
         else:
             kind = random.choices([*Kind, 0, 9], [6, 6, 6, 1, 1, 1])[0]
             frame = rigs[0].frame(kind, random.sample(changes, random.random() < 0.4))
