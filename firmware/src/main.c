@@ -29,6 +29,7 @@ struct ring {
 
 static struct ring incoming, outgoing;
 static volatile uint8_t clock_ms;
+static uint8_t handled_ms;
 
 static uint8_t ring_used(const struct ring *ring)
 {
@@ -119,7 +120,7 @@ static void start_clock_and_uart(void)
 
 static enum tick next_tick(void)
 {
-    static uint8_t handled_ms, phase;
+    static uint8_t phase;
     if (handled_ms == clock_ms)
         return TICK_NONE;
     handled_ms++;
@@ -127,6 +128,17 @@ static enum tick next_tick(void)
         return TICK_MS;
     phase = 0;
     return TICK_SLOW;
+}
+
+/* The instruction after sei runs before any interrupt, so none is slept through. */
+static void sleep_if_idle(void)
+{
+    cli();
+    if (handled_ms == clock_ms && !ring_used(&incoming)) {
+        sei();
+        sleep_cpu();
+    }
+    sei();
 }
 
 int main(void)
@@ -146,6 +158,7 @@ int main(void)
 
     start_clock_and_uart();
     wdt_enable(WDTO_30MS);
+    sleep_enable();
     sei();
 
     for (;;) {
@@ -166,7 +179,6 @@ int main(void)
             wdt_reset();
         if (request.kind != KIND_NONE)
             reply(&guard, inputs, request.counter, result);
-        else if (tick == TICK_NONE)
-            sleep_mode();
+        sleep_if_idle();
     }
 }

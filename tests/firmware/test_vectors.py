@@ -135,14 +135,15 @@ def test_vectors(request, compiled, lines):
 def test_both_guards_give_the_same_bytes_on_a_random_walk(build):
     random, rigs, seen = Random(4), (Rig(Compiled(build)), Rig(Simulated())), set()
     repairs = ["close estop", "close door", "contactor follows", "open button", "press"]
+    repairs.append(";".join(["open estop", *repairs]))  # this one ends a discrepancy too
     faults = [f"open {name}" for name in ("estop", "estop_a", "estop_b", "door")]
     faults += ["close button", "contactor dead", "reboot", "reboot 7F 00"]
-    faults += ["contactor welded;wait 170", "open estop_a;wait 470"]  # near their limits
+    faults += ["trip ok;contactor welded;wait 190", "open estop_a;wait 470"]  # near their limits
     changes = ["timeout_ms=40", "timeout_ms=2001", "challenge=1", "boot_id+=1", "counter=0"]
     for _ in range(2500):
         if random.random() < 0.5:
             wait = f"wait {random.choices([3, 45, 520], [30, 10, 1])[0]}"
-            line = random.choice(random.choices([repairs, faults, [wait]], [12, 1, 6])[0])
+            line = random.choice(random.choices([repairs, faults, [wait]], [12, 2, 6])[0])
             for rig, part in product(rigs, line.split(";")):
                 rig.play(part)
         else:
