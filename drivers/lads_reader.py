@@ -54,7 +54,7 @@ class LadsReader(Driver):
         return await self._link.identify(self._discover)
 
     async def poll(self) -> Mapping[str, Reading]:
-        await self._progress()
+        await self._read("CurrentState")
         return {}
 
     async def perform(self, permit: Permit) -> Sensed | None:
@@ -64,7 +64,10 @@ class LadsReader(Driver):
         if not (well := re.fullmatch(r".*/(([A-Z])(\d+))", sense.vessel or "")):
             raise NotDone(f"{self.name} reads only wells, and {sense.vessel} is not one")
         with before_acting():
-            count = await self._make_ready(permit)
+            if faults := _faults(await self._read("ScanCount")):
+                return Sensed(faults=faults)
+            if (count := await self._make_ready(permit)) is None:
+                raise NotDone(f"{self.name} gives no scan count")
             if sense.kind == "fluorescence" and "Fluorescence" not in self._nodes:
                 raise NotDone(f"{self.name} does not measure fluorescence")
         self._scanning = True
@@ -90,21 +93,21 @@ class LadsReader(Driver):
     async def close(self) -> None:
         await self._link.close()
 
-    async def _make_ready(self, permit: Permit) -> float:
+    async def _make_ready(self, permit: Permit) -> float | None:
         state, count = await self._await_rest(self._options.scan_s)
         if state == "Aborted":
             await self._link.act(self.name, permit, self._call("Clear"))
             state, count = await self._await_rest(self._options.scan_s)
         return count
 
-    async def _await_rest(self, within_s: float) -> tuple[str, float]:
+    async def _await_rest(self, within_s: float) -> tuple[str, float | None]:
         async for _ in looks(within_s):
             state, count = await self._progress()
             if state in ("Stopped", "Aborted"):
                 return state, count
         raise DeviceError(f"{self.name} is still {state} after {within_s:g} s")
 
-    async def _await_scan(self, count_before: float) -> None:
+    async def _await_scan(self, count_before: float | None) -> None:
         async for elapsed_s in looks(self._options.scan_s):
             with after_acting():
                 state, count = await self._progress()
@@ -118,8 +121,8 @@ class LadsReader(Driver):
         wanted = ("Fluorescence",) if kind == "fluorescence" else ("Wavelengths", "Spectrum")
         # The count is read last, so that it would show a later scan's values.
         read = await self._read(*wanted, "ScannedWell", "ScanCount")
-        if faults := [f"{n} is {v.quality}" for n, v in read.items() if v.quality != "good"]:
-            return Sensed(faults=tuple(faults))
+        if faults := _faults(read):
+            return Sensed(faults=faults)
         if (read["ScanCount"].value, read["ScannedWell"].value) != (count, index):
             return Sensed(faults=("the reader's last scan is not the one that was asked for",))
         if kind == "fluorescence":
@@ -131,10 +134,10 @@ class LadsReader(Driver):
         full_scale = self._options.full_scale
         return Sensed({"wavelengths_nm": nm, "counts": counts, "full_scale": full_scale})
 
-    async def _progress(self) -> tuple[str, float]:
+    async def _progress(self) -> tuple[str, float | None]:
         state, count = (await self._read("CurrentState", "ScanCount")).values()
-        if state.value is None or count.value is None:
-            raise DeviceError(f"{self.name}'s state or scan count has a bad status")
+        if state.value is None:
+            raise DeviceError(f"{self.name}'s state has a bad status")
         return state.value.Text, count.value
 
     async def _read(self, *names: str) -> dict[str, Value]:
@@ -192,6 +195,10 @@ class LadsReader(Driver):
                 f"{self.name}: options.{option} must pick one {option}; found {names}"
             )
         return found[0]
+
+
+def _faults(read: Mapping[str, Value]) -> tuple[str, ...]:
+    return tuple(f"{name} is {got.quality}" for name, got in read.items() if got.quality != "good")
 
 
 def _numbers(values: object) -> bool:

@@ -1,0 +1,136 @@
+"""The colour example's simulated bench as a process, and real drivers for its devices."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+import urllib.request
+from collections import defaultdict
+from contextlib import contextmanager
+from pathlib import Path
+from string import Template
+
+from pydantic import TypeAdapter
+
+from drivers import registry
+from drivers.base import Setup
+from drivers.errors import DeviceError
+from protocol.devices import Device
+from protocol.permit import Permit, PermitError
+
+EXAMPLE = Path(__file__).parents[2] / "edge/examples/colour/bench.toml"
+
+
+class Leave(Permit):
+    def __init__(self, operation):
+        self._operation = operation
+        self.revoked = False
+
+    @property
+    def operation(self):
+        return self._operation
+
+    def check(self, device):
+        if self.revoked or device != self._operation.device:
+            raise PermitError(device)
+
+
+def pump(address):
+    return {
+        "kind": "pump", "driver": "cavro", "link": {"address": "sim/pumps"},
+        "options": {"address": address}, "identity": "XCALIBUR", "syringe_ul": 500,
+        "min_dose_ul": 1, "tolerance_percent": 1, "inlets": {"bottle": "input"}, "nozzle": "red",
+    }  # fmt: skip
+
+
+DEVICES = {
+    "pump-red": pump(1),
+    "pump-green": pump(2),
+    "gantry": {
+        "kind": "gantry", "driver": "grbl", "link": {"address": "sim/gantry", "baud": 115200},
+        "options": {"origin_mm": [301, 201, 121]}, "identity": "GANTRY-01",
+        "travel_mm": {"x": [0, 300], "y": [0, 200], "z": [0, 120]}, "home_mm": [300, 200, 120],
+        "body_mm": {"x": [-8, 14], "y": [-8, 14], "z": [30, 60]},
+        "nozzles": {"red": {"offset_mm": [0, 0, 0]}},
+    },
+    "balance": {
+        "kind": "balance", "driver": "mt-sics", "link": {"address": "sim/balance"},
+        "identity": "B-07", "vessel": "cup",
+    },
+    "heater": {
+        "kind": "heater", "driver": "omron-e5cc", "link": {"address": "sim/heater"},
+        "min_celsius": 20, "max_celsius": 90,
+    },
+    "io": {
+        "kind": "instrument", "driver": "waveshare-relay", "link": {"address": "tcp://127.0.0.1"},
+        "options": {"inputs": {"door_closed": 0, "leak": 1}, "outputs": {"light": 0}},
+    },
+    "reader": {
+        "kind": "reader", "driver": "lads-reader", "link": {"address": "opc.tcp://127.0.0.1"},
+        "identity": "R-01", "vessels": "plate/*",
+    },
+}  # fmt: skip
+
+
+def create(name, links, folder, **changes):
+    device = TypeAdapter(Device).validate_python(DEVICES[name] | changes)
+    return registry.create(Setup(name, device, folder, links))
+
+
+class Bench:
+    def __init__(self, folder):
+        self.folder = folder
+        self._url = json.loads((folder / "sim.json").read_text())["url"]
+
+    def truth(self, device=None):
+        truth = self._call("/truth")
+        return truth["devices"][device] if device else truth
+
+    def fault(self, kind, device=None, **details):
+        self._call("/fault", json.dumps({"kind": kind, "device": device, **details}).encode())
+
+    def link(self, name):
+        link = DEVICES[name]["link"]
+        if "://" not in link["address"]:
+            return link
+        return {"address": f"{link['address']}:{self.truth(name)['port']}"}
+
+    def _call(self, path, body=None):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(self._url + path, body, timeout=30) as response:
+            return json.load(response)
+
+
+@contextmanager
+def running_bench(folder, speed):
+    """Without its guard, the bench's actuators always have power."""
+    text = Template(EXAMPLE.read_text()).substitute(defaultdict(int))
+    tables = text.split("\n[")
+    kept = (table for table in tables if not table.startswith(("devices.guard", "devices.camera")))
+    (folder / "bench.toml").write_text("\n[".join(kept))
+    command = [sys.executable, "-m", "simulators", "--dir", folder, "--speed", str(speed)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            while not (folder / "sim.json").exists():
+                assert process.poll() is None
+                time.sleep(0.05)
+            yield Bench(folder)
+        finally:
+            process.terminate()
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():
+            await asyncio.sleep(0.002)
+
+
+async def reconnect(driver):
+    """As the station does: again and again until the device is back."""
+    async with asyncio.timeout(30):
+        while True:
+            try:
+                return await driver.connect()
+            except DeviceError:
+                await asyncio.sleep(0.05)
