@@ -39,7 +39,7 @@ def false_alarms(bench, model, recipes):
 
 
 def detect(bench, model, pump, loss, next_recipe):
-    """Samples that used the pump until the alarm, and whom it named. The coordinator compensates."""
+    """Samples that used the pump until the alarm, and whom it named, despite compensation."""
     charts, used, named = defaultdict(Chart), 0, ()
     bench.drift[pump] = 1 - loss
     while not named and used < GIVE_UP:

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 ALARM = 5.0
 # Errors that recur in every sample must not add up. A pump in tolerance may be this far from the
 # one that the model learnt from, and the model is wrong in the same way each time a recipe is made.
-_ALLOWED, _ALLOWED_SIGMAS = 0.02, 1.0
+_ALLOWED, _ALLOWED_SIGMAS = 0.015, 1.5
 _LEAST_SIGMA = 0.005
 # A sample that says less than this about a pump neither accuses nor clears it.
-_BLIND_SIGMA = 0.15
+_BLIND_SIGMA = 0.1
 # One bubble or speck is not a drift: an alarm takes two samples.
 _MOST_FROM_ONE_SAMPLE = 0.7 * ALARM
 
@@ -61,7 +61,7 @@ class Chart:
 
 
 def suspects(charts: Mapping[str, Chart]) -> tuple[str, ...]:
-    """Nothing while all is well; the pump that has drifted; or several to weigh, likeliest first."""
+    """None while all is well; the pump that has drifted; or several to weigh, likeliest first."""
     if all(chart.score < ALARM for chart in charts.values()):
         return ()
     implicated = [name for name, chart in charts.items() if chart.score >= ALARM / 2]

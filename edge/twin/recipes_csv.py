@@ -31,6 +31,8 @@ def read_samples(path: Path) -> list[Sample]:
     volumes = [name for name in header if name.endswith("_ul")]
     if not volumes:
         raise TableError("no column of volumes: name each one <reagent>_ul, such as red_ul")
+    if other_unit := [name for name in header if name.endswith(("_ml", "_nl"))]:
+        raise TableError(f"the column {other_unit[0]} must be in µL, and named <reagent>_ul")
     limits = dict.fromkeys(volumes, _VOLUME_UL) | colour
     if doubled := [name for name in limits if header.count(name) > 1]:
         raise TableError(f"there is more than one column named {doubled[0]}")

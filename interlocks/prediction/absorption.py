@@ -15,7 +15,7 @@ from protocol.colour import Floats
 BANDS = len(BANDS_NM)
 
 # Prior standard deviations. Amounts are in units of the fullest well measured.
-_ANY_ABSORPTION = 100.0
+ANY_ABSORPTION = 100.0
 _BLANK = 0.05
 _PAIR = 0.15
 _PATH, _SHALLOW_PATH = 0.02, 0.01
@@ -33,7 +33,7 @@ def _bumps(at: Floats, centres: Floats, width: float) -> Floats:
     return np.exp(-(((at[..., None] - centres) / width) ** 2) / 2) / np.pi**0.25
 
 
-_SMOOTH = _bumps(BANDS_NM, np.arange(390.0, 731.0, 34.0), 34.0).T
+SMOOTH = _bumps(BANDS_NM, np.arange(390.0, 731.0, 34.0), 34.0).T
 
 
 @dataclass(frozen=True)
@@ -62,27 +62,27 @@ class Absorption:
         pairs, depths = len(pair_size), len(_LOG_DEPTHS)
         self._spectra = np.vstack(
             [
-                _PAIR * (pair_size[:, None] * _SMOOTH).reshape(-1, BANDS),
+                _PAIR * (pair_size[:, None] * SMOOTH).reshape(-1, BANDS),
                 np.full((depths, BANDS), _HAZE),
             ]
         )
         self._feature_of = np.concatenate(
-            [np.repeat(np.arange(pairs), len(_SMOOTH)), pairs + np.arange(depths)]
+            [np.repeat(np.arange(pairs), len(SMOOTH)), pairs + np.arange(depths)]
         )
-        sizes = [rough.size, BANDS, pairs * len(_SMOOTH), depths, depths, len(_RESPONSE_POWERS)]
+        sizes = [rough.size, BANDS, pairs * len(SMOOTH), depths, depths, len(_RESPONSE_POWERS)]
         ends = np.cumsum(sizes)
-        self._dyes, self._blank, pair, haze, self._path, self._response = (
+        self.dye_weights, self._blank, pair, haze, self._path, self._response = (
             slice(end - size, end) for size, end in zip(sizes, ends, strict=True)
         )
         self._features = slice(pair.start, haze.stop)
         self.departures = (pair, haze, self._path, self._response)
         self.freedom = self.reagents + pairs + 1
         self.start = np.zeros(ends[-1])
-        self.start[self._dyes] = rough.ravel() / _ANY_ABSORPTION
-        self.stray_kinds = np.repeat([0, 1, 2], [self.reagents, len(_SMOOTH), len(_SMOOTH) + 1])
+        self.start[self.dye_weights] = rough.ravel() / ANY_ABSORPTION
+        self.stray_kinds = np.repeat([0, 1, 2], [self.reagents, len(SMOOTH), len(SMOOTH) + 1])
 
     def dyes(self, weights: Floats) -> Floats:
-        return _ANY_ABSORPTION * weights[self._dyes].reshape(-1, BANDS)
+        return ANY_ABSORPTION * weights[self.dye_weights].reshape(-1, BANDS)
 
     def wells(self, weights: Floats, amounts: Floats) -> Wells:
         depth = np.maximum(amounts.sum(axis=1, keepdims=True), 1e-9)
@@ -112,7 +112,7 @@ class Absorption:
     def design(self, wells: Wells, slope: Floats, probe: Floats) -> Floats:
         """How `probe @ light` changes with each parameter: wells × probe rows × parameters."""
         seen = probe * slope[:, None]
-        by_dye = seen[:, :, None] * (_ANY_ABSORPTION * wells.amounts * wells.path)[:, None, :, None]
+        by_dye = seen[:, :, None] * (ANY_ABSORPTION * wells.amounts * wells.path)[:, None, :, None]
         return np.concatenate(
             [
                 by_dye.reshape(*seen.shape[:2], -1),
@@ -128,9 +128,9 @@ class Absorption:
         """Ways in which one well's transmittance strays by itself: wells × bands × ways."""
         dose = (_DOSE * wells.amounts + _LEAST_DOSE * (wells.amounts > 0)) * wells.path
         ways = np.empty((*slope.shape, len(self.stray_kinds)))
-        shapes = slice(self.reagents, self.reagents + len(_SMOOTH))
+        shapes = slice(self.reagents, self.reagents + len(SMOOTH))
         ways[..., : shapes.start] = self.dyes(weights).T * dose[:, None]
-        ways[..., shapes] = _SHAPE * wells.ideal[:, :, None] * _SMOOTH.T
-        ways[..., shapes.stop : -1] = _BASELINE * _SMOOTH.T
+        ways[..., shapes] = _SHAPE * wells.ideal[:, :, None] * SMOOTH.T
+        ways[..., shapes.stop : -1] = _BASELINE * SMOOTH.T
         ways[..., -1] = _BASELINE
         return ways * slope[:, :, None]

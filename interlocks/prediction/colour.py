@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 
 from interlocks.prediction.from_colours import ColourFit
+from interlocks.prediction.from_hidden_spectra import HiddenSpectraFit
 from interlocks.prediction.from_spectra import SpectralFit
 from interlocks.prediction.region import Region, local_metric
 from interlocks.prediction.spectra import transmittance
@@ -64,6 +65,12 @@ def _words(parts_ul: Mapping[str, tuple[float, float]]) -> str:
     return ", ".join(f"{sum(ul) / 2:.3g} µL of {name}" for name, ul in parts_ul.items() if ul[1])
 
 
+def _from_colours(amounts: Floats, labs: Floats) -> ColourFit | HiddenSpectraFit:
+    """Absorption is assumed only where it halves the error of assuming nothing."""
+    free, physical = ColourFit(amounts, labs), HiddenSpectraFit(amounts, labs)
+    return physical if 2 * physical.left_out_errors.mean() < free.left_out_errors.mean() else free
+
+
 class Learnt:
     """What one set of samples teaches, from their spectra if given and else from their colours."""
 
@@ -76,7 +83,7 @@ class Learnt:
         self.fit = (
             SpectralFit(amounts, np.array(spectra))
             if spectra
-            else ColourFit(amounts, np.array([sample.lab for sample in samples]))
+            else _from_colours(amounts, np.array([sample.lab for sample in samples]))
         )
         usual = np.median([self.fit.lab_and_error(well[None])[1] for well in amounts[-15:]])
         self._vague = max(_VAGUE, _VAGUE_RATIO * float(usual))

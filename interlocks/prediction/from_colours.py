@@ -93,8 +93,8 @@ class ColourFit:
             (p, share) for p, share in zip(processes, shares, strict=True) if any(share)
         ]
         error, variance = np.sum([share * p.left_out() for p, share in self._mixture], axis=0)
-        missed = delta_e(labs, labs - error)
-        scores = np.sort(missed / np.sqrt(variance.sum(axis=1))) + 1e-9
+        self.left_out_errors = delta_e(labs, labs - error)
+        scores = np.sort(self.left_out_errors / np.sqrt(variance.sum(axis=1))) + 1e-9
         self._scale = float(np.sqrt(np.mean(scores**2)))
         # The conformal 95 % point; with under 19 samples even the worst one falls short of it.
         rank = 0.95 * (len(scores) + 1)

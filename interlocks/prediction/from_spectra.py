@@ -3,8 +3,7 @@
 import numpy as np
 
 from interlocks.prediction.absorption import BANDS, Absorption, Wells
-from interlocks.prediction.region import local_metric
-from interlocks.prediction.spectra import lab_of, lab_slope
+from interlocks.prediction.absorption_fit import AbsorptionFit
 from protocol.colour import Floats
 
 _ROUNDS = 12
@@ -26,12 +25,12 @@ def _shot(light: Floats) -> Floats:
     return 0.1 + np.abs(light)
 
 
-class SpectralFit:
-    """Colour as a function of amounts, and the uncertainty of that function."""
+class SpectralFit(AbsorptionFit):
+    """The absorption model, fitted to measured spectra."""
 
-    # In multiples of the root-mean-square error, for normal errors all along one direction.
+    # In multiples of the root-mean-square error, which seldom lies all along one direction.
     likely_factor = 2.0
-    safe_factor = 4.0
+    safe_factor = 3.5
 
     def __init__(self, amounts: Floats, light: Floats) -> None:
         self._form = Absorption(_rough_spectra(amounts, light))
@@ -90,26 +89,11 @@ class SpectralFit:
         noise = self._noise * found / expected
         self._noise = np.maximum(noise @ _NEIGHBOURS, _LEAST_NOISE**2)
 
-    def light(self, amounts: Floats) -> Floats:
-        return self._form.wells(self._weights, amounts).light
-
-    def lab(self, amounts: Floats) -> Floats:
-        return lab_of(self.light(amounts))
-
-    def lab_and_error(self, amounts: Floats) -> tuple[Floats, float]:
-        """Every row's colour, and the root-mean-square ΔE00 by which the first may be wrong."""
-        wells = self._form.wells(self._weights, amounts)
-        labs = lab_of(wells.light)
-        first = Wells(*(term[:1] for term in vars(wells).values()))
-        slope = self._form.slope(self._weights, first)
-        probe = (local_metric(labs[0]) @ lab_slope(first.light[0]))[None]
-        unknown = self._form.design(first, slope, probe)[0] @ self._root
-        strays = probe[0] @ self._form.strays(self._weights, first, slope)[0] * self._stray
-        return labs, float(np.sqrt(np.vdot(unknown, unknown) + np.vdot(strays, strays)))
-
     def light_covariance(self, amounts: Floats) -> Floats:
         """How far a measured spectrum of one well may differ from the predicted one."""
         wells = self._form.wells(self._weights, amounts[None])
         slope = self._form.slope(self._weights, wells)
         unknown = self._form.design(wells, slope, np.eye(BANDS)[None])[0] @ self._root
-        return np.asarray(unknown @ unknown.T + self._scatter(wells, slope)[1][0])
+        # The blank that the model learnt with, and the one in use now, each had noise of its own.
+        blanks = np.diag(2 * self._noise * wells.light[0] ** 2)
+        return np.asarray(unknown @ unknown.T + self._scatter(wells, slope)[1][0] + blanks)

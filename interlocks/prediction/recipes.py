@@ -24,7 +24,8 @@ def reference_recipes(dyes: Sequence[str], diluent: str, well_ul: float) -> list
 
     recipes = [{dye: ul(0.2), diluent: ul(0.5)} for dye in dyes]
     recipes.append({diluent: ul(1)})
-    recipes.append({**dict.fromkeys(dyes, ul(0.45 / len(dyes))), diluent: ul(0.5)})
+    every_dye = dict.fromkeys(dyes, ul(0.45 / len(dyes)))
+    recipes.append({**every_dye, diluent: ul(0.95) - sum(every_dye.values())})
     recipes += [{dye: ul((0.036, 0.08, 0.18)[n % 3])} for n, dye in enumerate(dyes)]
     recipes += [{a: ul(0.2), b: ul(0.2)} for a, b in combinations(dyes, 2)]
     recipes += [{dye: ul(1)} for dye in dyes]

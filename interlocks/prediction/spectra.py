@@ -34,5 +34,5 @@ def lab_of(light: Floats) -> Floats:
 
 def lab_slope(light: Floats) -> Floats:
     """How L, a and b change with the transmittance in each band: 3 × bands."""
-    labs = xyz_to_lab(light @ TO_XYZ + _NUDGES)
-    return (TO_XYZ @ ((labs[1:] - labs[0]) / _NUDGE)).T
+    labs = xyz_to_lab((light @ TO_XYZ)[..., None, :] + _NUDGES)
+    return (labs[..., 1:, :] - labs[..., :1, :]).mT @ TO_XYZ.T / _NUDGE

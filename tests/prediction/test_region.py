@@ -1,0 +1,44 @@
+"""A region's range of distances, against brute force."""
+
+import numpy as np
+import pytest
+
+from interlocks.prediction.region import Region, local_metric
+from protocol.colour import delta_e
+
+
+def test_the_local_metric_is_ciede2000_for_small_steps():
+    rng = np.random.default_rng(0)
+    for lab in rng.uniform([0, -90, -90], [100, 90, 90], (200, 3)):
+        step = rng.normal(0, 1e-4, 3)
+        expected = delta_e(lab, lab + step)
+        assert np.linalg.norm(local_metric(lab) @ step) == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("place", ["near", "anywhere", "opposite"])
+def test_every_colour_in_a_region_is_within_its_range(place, trials=250):
+    rng = np.random.default_rng(1)
+    ball = rng.normal(size=(3000, 3))
+    ball /= np.linalg.norm(ball, axis=1, keepdims=True)
+    ball[2000:] *= rng.random((1000, 1)) ** (1 / 3)
+    for _ in range(trials):
+        centre = np.array([rng.uniform(5, 100), *rng.normal(0, rng.choice([2, 10, 40]), 2)])
+        region = Region(centre, local_metric(centre), 0.2 * 100 ** rng.random())
+        axes = region.radius * np.linalg.inv(region.metric).T
+        target = {
+            "near": centre + rng.normal(size=3) @ axes,
+            "anywhere": rng.uniform([0, -80, -80], [100, 80, 80]),
+            "opposite": (centre + ball[0] @ axes) * [1, -1, -1] * [1, *[rng.uniform(0.1, 2)] * 2],
+        }[place]
+        distances = delta_e(target, centre + ball @ axes)
+        low, high = region.distance_range(target)
+        assert low <= distances.min()
+        assert distances.max() <= high
+
+
+def test_the_range_is_not_needlessly_wide():
+    centre = np.array([50.0, 20.0, 10.0])
+    low, high = Region(centre, local_metric(centre), 1.0).distance_range(
+        centre + np.array([5, 0, 0])
+    )
+    assert 3.8 < low < high < 6.1
