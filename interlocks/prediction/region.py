@@ -25,6 +25,7 @@ _GAP_RADIANS = 0.26
 _SOLID = np.vstack([_SURFACE, *(depth * _sphere(400) for depth in (0.2, 0.4, 0.6, 0.8, 0.9, 1.0))])
 # Beyond this radius the formula bends too much for the surface alone to hold its extremes.
 _SMALL = 3.0
+_VIVID = 15.0
 
 
 def local_metric(lab: Floats) -> Floats:
@@ -53,7 +54,9 @@ class Region:
     radius: float
 
     def distance_range(self, lab: Floats) -> tuple[float, float]:
-        small = self.radius <= _SMALL
+        # Around grey the hue spins, and the distance from a vivid colour swings with it.
+        spins = math.hypot(*self.centre[1:]) < 2 * self.radius and math.hypot(*lab[1:]) > _VIVID
+        small = self.radius <= _SMALL and not spins
         axes = self.radius * np.linalg.inv(self.metric).T
         points = self.centre + (_SURFACE if small else _SOLID) @ axes
         if self._may_oppose(lab, axes):
@@ -62,7 +65,7 @@ class Region:
             distances = delta_e(lab, points)
         nearest, furthest = float(distances.min()), float(distances.max())
         reach = max(self.radius, (furthest - nearest) / 2)
-        slack = (0.04 if small else 0.1) * reach
+        slack = (0.04 if small else 0.4 if spins else 0.1 + 0.015 * self.radius) * reach
         if np.linalg.norm(self.metric @ (lab - self.centre)) <= self.radius:
             return 0.0, furthest + slack
         # By the law of cosines, for a nearest point that lies between those tried.
