@@ -52,7 +52,9 @@ class Dyes(Chemistry):
         return 100 * contents_ul.get("red", 0.0) * escaping
 
     def _absorbance(self, contents_ul: Contents) -> Spectrum:
-        return np.array([contents_ul.get(dye, 0.0) for dye in _BANDS]) @ self._absorbance_per_ul
+        amounts_ul: Spectrum = np.array([contents_ul.get(dye, 0.0) for dye in _BANDS])
+        absorbance: Spectrum = amounts_ul @ self._absorbance_per_ul
+        return absorbance
 
 
 def _spectrum(bands: tuple[tuple[float, float, float], ...], random: Random) -> Spectrum:
