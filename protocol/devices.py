@@ -137,6 +137,10 @@ class Pump(BaseDevice):
     """Weighings of each of those volumes."""
 
     @property
+    def sources(self) -> list[str]:
+        return [self.barrel] if self.barrel else list(self.inlets)
+
+    @property
     def resolution_ul(self) -> float:
         return self.syringe_ul / self.stroke_steps
 

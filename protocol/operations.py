@@ -11,6 +11,18 @@ from protocol.geometry import Point
 NO_DEVICE = ""
 
 
+class Grant(StrEnum):
+    """The narrow allowance that one of the station's own procedures carries."""
+
+    NONE = "none"
+    SERVICE = "service"
+    """Home, and dose with an unproven pump into the balance's cup or waste."""
+    REFERENCE = "reference"
+    """Make a fixed recipe in a reserved well, whatever its colour."""
+    LIFT = "lift"
+    """Rise straight out of a zone."""
+
+
 class Outcome(StrEnum):
     DONE = "done"
     NOT_DONE = "not_done"
@@ -24,6 +36,8 @@ class Travel:
     device: str
     end_mm: Point
     speed_mm_s: float
+    inside: str | None = None
+    """The vessel that a nozzle enters or leaves, straight down or up."""
     op: Literal["travel"] = "travel"
 
 
@@ -32,6 +46,8 @@ class Home:
     """Find the limit switches, Z first."""
 
     device: str
+    end_mm: Point = (0.0, 0.0, 0.0)
+    """Where the station takes the head to be afterwards."""
     op: Literal["home"] = "home"
 
 
@@ -54,6 +70,8 @@ class Draw:
     port: Port
     volume_nl: int
     steps: int
+    calibrated: bool = True
+    """False when the pump itself is on trial, so the volume is taken at its worst-case gain."""
     op: Literal["draw"] = "draw"
 
 
@@ -66,6 +84,7 @@ class Push:
     port: Port
     volume_nl: int
     steps: int
+    calibrated: bool = True
     op: Literal["push"] = "push"
 
 

@@ -20,6 +20,7 @@ class SensorState:
 
     value: float | None
     quality: Quality
+    """`stale` is a good reading that is overdue. Rules judge that by their own maximum age."""
     age_s: float | None
     """None before the first reading."""
     rate_per_s: float | None = None

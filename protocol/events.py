@@ -1,0 +1,365 @@
+"""The journal's events. Each holds all that is needed to replay it, whatever the files say now."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+from pydantic import Field, TypeAdapter
+
+from protocol.geometry import Point
+from protocol.operations import Operation, Outcome
+from protocol.records import Dose, Status, Violation
+from protocol.samples import Sample
+
+TOPICS = ("action", "observation", "operation", "station", "sensor", "frame")
+
+
+class Amount(NamedTuple):
+    """Nanolitres as requested, widened by interrupted doses. Pump error may add `slack`."""
+
+    low: int
+    high: int
+    slack: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """The liquid that an operation moves."""
+
+    target: str
+    amount: Amount
+    source: str | None = None
+    reagent: str | None = None
+    """What it is, when it has no source in the ledger."""
+    empties: bool = False
+    """The source is a syringe, and all that it holds goes."""
+    dips: bool = False
+    """The nozzle is in the source, and leaves its own traces there."""
+    makes_sample: bool = False
+    """The target is a sample vessel, which counts against a run's budget."""
+    may_be_air: bool = False
+    """The line may be empty, so any part of the amount may fail to arrive."""
+    carry_over_nl: int = 0
+    wash_cycles: int = 0
+    """If this is a stroke of a wash, how many make a whole one."""
+
+    @property
+    def from_stock(self) -> bool:
+        return not self.empties and not self.dips
+
+
+@dataclass(frozen=True)
+class StationEvent:
+    topic: ClassVar[str] = "station"
+
+
+@dataclass(frozen=True)
+class ActionEvent:
+    topic: ClassVar[str] = "action"
+    id: str
+
+
+@dataclass(frozen=True)
+class Started(StationEvent):
+    version: str
+    clock_behind: bool
+    """The wall clock is earlier than the journal's last entry, so no age can be trusted."""
+    event: Literal["started"] = "started"
+
+
+@dataclass(frozen=True)
+class Stopped(StationEvent):
+    cause: str
+    by: str
+    event: Literal["stopped"] = "stopped"
+
+
+@dataclass(frozen=True)
+class Reset(StationEvent):
+    reason: str
+    by: str
+    event: Literal["reset"] = "reset"
+
+
+@dataclass(frozen=True)
+class FileChanged(StationEvent):
+    """A TOML file was first seen, or was changed on disk."""
+
+    file: str
+    text: str
+    diff: str | None
+    event: Literal["file_changed"] = "file_changed"
+
+
+@dataclass(frozen=True)
+class FilesAcknowledged(StationEvent):
+    reason: str
+    by: str
+    event: Literal["files_acknowledged"] = "files_acknowledged"
+
+
+@dataclass(frozen=True)
+class RulesApplied(StationEvent):
+    text: str
+    hash: str
+    reason: str
+    by: str
+    event: Literal["rules_applied"] = "rules_applied"
+
+
+@dataclass(frozen=True)
+class DeviceFound(StationEvent):
+    device: str
+    identity: str
+    event: Literal["device_found"] = "device_found"
+
+
+@dataclass(frozen=True)
+class DeviceLost(StationEvent):
+    device: str
+    reason: str
+    carries_head: bool = False
+    event: Literal["device_lost"] = "device_lost"
+
+
+@dataclass(frozen=True)
+class MadeSafe(StationEvent):
+    """A device's safe state was read back."""
+
+    device: str
+    event: Literal["made_safe"] = "made_safe"
+
+
+@dataclass(frozen=True)
+class VesselsSet(StationEvent):
+    """A technician says what these vessels each hold."""
+
+    vessels: list[str]
+    contents_nl: dict[str, int]
+    clean: bool
+    lot: str | None
+    reason: str
+    by: str
+    event: Literal["vessels_set"] = "vessels_set"
+
+
+@dataclass(frozen=True)
+class Taught(StationEvent):
+    target: str
+    offset_mm: Point
+    reason: str
+    by: str
+    event: Literal["taught"] = "taught"
+
+
+@dataclass(frozen=True)
+class CornersMarked(StationEvent):
+    device: str
+    corners_px: list[tuple[float, float]]
+    by: str
+    event: Literal["corners_marked"] = "corners_marked"
+
+
+@dataclass(frozen=True)
+class Calibrated(StationEvent):
+    """A calibration was made. If it has no problem, its correction replaces the last one."""
+
+    device: str
+    method: str
+    correction: dict[str, Any]
+    evidence: dict[str, Any]
+    problem: str | None
+    by: str
+    event: Literal["calibrated"] = "calibrated"
+
+
+@dataclass(frozen=True)
+class CheckPassed(StationEvent):
+    device: str
+    evidence: dict[str, Any]
+    event: Literal["check_passed"] = "check_passed"
+
+
+@dataclass(frozen=True)
+class DriftFound(StationEvent):
+    device: str
+    problem: str
+    evidence: dict[str, Any]
+    suspect_actions: list[str]
+    suspect_vessels: list[str]
+    event: Literal["drift_found"] = "drift_found"
+
+
+@dataclass(frozen=True)
+class SampleTaken(StationEvent):
+    vessel: str
+    sample: Sample
+    reference: bool
+    event: Literal["sample_taken"] = "sample_taken"
+
+
+@dataclass(frozen=True)
+class Charted(StationEvent):
+    """A sample's residuals moved the drift charts."""
+
+    vessel: str
+    charts: dict[str, dict[str, Any]]
+    ratios: dict[str, float]
+    """For each pump, the volume that it seems to have delivered over the volume commanded."""
+    weigh: list[str]
+    """The pumps that only a weighing can clear."""
+    event: Literal["charted"] = "charted"
+
+
+@dataclass(frozen=True)
+class Suspended(StationEvent):
+    client: str
+    rule: str
+    event: Literal["suspended"] = "suspended"
+
+
+@dataclass(frozen=True)
+class Reinstated(StationEvent):
+    client: str
+    reason: str
+    by: str
+    event: Literal["reinstated"] = "reinstated"
+
+
+@dataclass(frozen=True)
+class RunOpened(StationEvent):
+    run: str
+    task: str
+    client: str
+    """The coordinator that it is for."""
+    max_samples: int | None
+    lease_s: float
+    plan: list[dict[str, Any]] | None
+    rules: str | None
+    by: str
+    event: Literal["run_opened"] = "run_opened"
+
+
+@dataclass(frozen=True)
+class RunRenewed(StationEvent):
+    run: str
+    max_samples: int | None
+    by: str
+    event: Literal["run_renewed"] = "run_renewed"
+
+
+@dataclass(frozen=True)
+class RunClosed(StationEvent):
+    run: str
+    claim: dict[str, Any] | None
+    verdict: dict[str, Any] | None
+    reason: str
+    by: str
+    releases: bool = True
+    """False when a coordinator closes a run that was set for it: only a person frees it."""
+    event: Literal["run_closed"] = "run_closed"
+
+
+@dataclass(frozen=True)
+class Submitted(ActionEvent):
+    status: Status
+    steps: list[dict[str, Any]]
+    vessels: list[str | None]
+    client: str
+    role: str
+    rules: str
+    violations: list[Violation]
+    run: str | None = None
+    reasoning: str | None = None
+    detail: str | None = None
+    event: Literal["submitted"] = "submitted"
+
+
+@dataclass(frozen=True)
+class Progressed(ActionEvent):
+    status: Status
+    steps_done: int
+    rules: str
+    detail: str | None = None
+    violations: list[Violation] = field(default_factory=list)
+    event: Literal["progressed"] = "progressed"
+
+
+@dataclass(frozen=True)
+class Approved(ActionEvent):
+    status: Status
+    rules_approved: list[str]
+    reason: str
+    by: str
+    event: Literal["approved"] = "approved"
+
+
+@dataclass(frozen=True)
+class Settled(ActionEvent):
+    """Read-back or a technician says how much of an interrupted operation happened."""
+
+    status: Status
+    fraction: float
+    reason: str
+    by: str
+    event: Literal["settled"] = "settled"
+
+
+@dataclass(frozen=True)
+class MarkedSuspect(ActionEvent):
+    topic: ClassVar[str] = "station"
+    device: str
+    event: Literal["marked_suspect"] = "marked_suspect"
+
+
+@dataclass(frozen=True)
+class Breached(ActionEvent):
+    """A rule was broken in fact."""
+
+    topic: ClassVar[str] = "station"
+    violations: list[Violation]
+    event: Literal["breached"] = "breached"
+
+
+@dataclass(frozen=True)
+class Began(ActionEvent):
+    """The intent, which is on disk before anything is sent."""
+
+    topic: ClassVar[str] = "operation"
+    step: int
+    operation: Annotated[Operation, Field(discriminator="op")]
+    flows: tuple[Flow, ...]
+    last: bool = False
+    """Nothing follows it in its action."""
+    event: Literal["began"] = "began"
+
+
+@dataclass(frozen=True)
+class Ended(ActionEvent):
+    topic: ClassVar[str] = "operation"
+    outcome: Outcome
+    doses: tuple[Dose, ...] = ()
+    flows: tuple[Flow, ...] | None = None
+    """What a technician really added, in place of what was asked."""
+    event: Literal["ended"] = "ended"
+
+
+@dataclass(frozen=True)
+class Observed(ActionEvent):
+    topic: ClassVar[str] = "observation"
+    observation: dict[str, Any]
+    event: Literal["observed"] = "observed"
+
+
+Event = (
+    Started | Stopped | Reset | FileChanged | FilesAcknowledged | RulesApplied | DeviceFound
+    | DeviceLost | MadeSafe | VesselsSet | Taught | CornersMarked | Calibrated | CheckPassed
+    | DriftFound | SampleTaken | Charted | Suspended | Reinstated | RunOpened | RunRenewed
+    | RunClosed | Submitted | Progressed | Approved | Settled | MarkedSuspect | Breached | Began
+    | Ended | Observed
+)  # fmt: skip
+
+
+@cache
+def event_codec() -> TypeAdapter[Event]:
+    return TypeAdapter(Annotated[Event, Field(discriminator="event")])

@@ -1,0 +1,223 @@
+"""The station as the interlock sees it: every vessel, solid and device, with names resolved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from protocol.devices import (
+    Balance,
+    BaseDevice,
+    Camera,
+    Capabilities,
+    Gantry,
+    Guard,
+    Heater,
+    Instrument,
+    Pump,
+    Reader,
+)
+from protocol.geometry import ORIGIN, Box, Point, plus
+from protocol.labware import LabwareDefinition
+from protocol.model import InputError
+from protocol.names import matching, require
+from protocol.reagents import STANDARD_CLASSES
+from protocol.station import StationFile, VesselRole
+from protocol.volume import nanolitres
+
+DeviceT = TypeVar("DeviceT", bound=BaseDevice)
+
+
+@dataclass(frozen=True, slots=True)
+class Mouth:
+    solid: str
+    """The solid that it is an opening in."""
+    centre_mm: Point
+    """At the height of the rim."""
+    diameter_mm: float
+    bottom_mm: float
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A vessel."""
+
+    capacity_nl: int
+    role: VesselRole
+    dead_nl: int
+    holds: str | None = None
+    mouth: Mouth | None = None
+    labware: str | None = None
+    reserved: bool = False
+
+
+def syringe_of(pump: str) -> str:
+    """The name under which the ledger keeps what a pump's syringe holds."""
+    return f"{pump}:syringe"
+
+
+def nozzle_key(nozzle: str) -> str:
+    """The name under which a nozzle's taught offset is kept."""
+    return f"nozzle:{nozzle}"
+
+
+class Layout:
+    """Raises InputError when the station's file names something that is not there."""
+
+    def __init__(
+        self,
+        station: StationFile,
+        definitions: Mapping[str, LabwareDefinition],
+        capabilities: Mapping[str, Capabilities],
+        offsets_mm: Mapping[str, Point] | None = None,
+    ) -> None:
+        self.station = station
+        self.devices = station.devices
+        self.capabilities = capabilities
+        self._definitions = definitions
+        self._offsets = offsets_mm or {}
+        self.pumps = self.of_kind(Pump)
+        self.gantry_name, self.gantry = self._only(Gantry)
+        self.guard_name, self.guard = self._only(Guard)
+        self.vessels: dict[str, Place] = {}
+        self.solids: dict[str, Box] = {}
+        self._place_everything()
+        self.nozzles: dict[str, Point] = {
+            name: plus(nozzle.offset_mm, self._offsets.get(nozzle_key(name), ORIGIN))
+            for name, nozzle in (self.gantry.nozzles if self.gantry else {}).items()
+        }
+        self.sensors = {
+            f"{device}.{reading}": unit
+            for device, can in capabilities.items()
+            for reading, unit in can.readings.items()
+        }
+        self.classes = STANDARD_CLASSES | set(station.classes)
+        self.solutes = {
+            name: reagent.solutes
+            for name, reagent in station.reagents.items()
+            if reagent.solutes is not None
+        }
+        self.served = self._served_vessels()
+        self.calibratable = frozenset(
+            name
+            for name, can in capabilities.items()
+            if name in self.pumps or can.senses & {"dark", "patches", "buffer"}
+        )
+        self._check_references()
+
+    def taught(self, offsets_mm: Mapping[str, Point]) -> "Layout":
+        return Layout(self.station, self._definitions, self.capabilities, offsets_mm)
+
+    def of_kind(self, kind: type[DeviceT]) -> dict[str, DeviceT]:
+        return {name: spec for name, spec in self.devices.items() if isinstance(spec, kind)}
+
+    def reagents_in(self, group: str | list[str], *path: str | int) -> frozenset[str]:
+        """The reagents that have any of these classes or names."""
+        reagents = self.station.reagents
+        words = [group] if isinstance(group, str) else group
+        for word in words:
+            require(word, [*reagents, *sorted(self.classes)], "reagent or class", *path)
+        return frozenset(
+            name for name, reagent in reagents.items() if {name, *reagent.classes} & set(words)
+        )
+
+    def reaches(self, pump: Pump, vessel: str) -> bool:
+        on_deck = self.vessels[vessel].mouth is not None
+        return vessel in pump.outlets or (pump.nozzle is not None and on_deck)
+
+    def _only(self, kind: type[DeviceT]) -> tuple[str, DeviceT | None]:
+        found = list(self.of_kind(kind).items())
+        if len(found) > 1:
+            raise InputError(f"a station has one {kind.__name__.lower()}", "devices", found[1][0])
+        return found[0] if found else ("", None)
+
+    def _add_solid(self, table: str, name: str, box: Box) -> None:
+        if name in self.solids or name in self.vessels:
+            raise InputError("the name is already in use", table, name)
+        self.solids[name] = box
+
+    def _place_everything(self) -> None:
+        for name in self.station.labware:
+            self._place_labware(name)
+        for name, vessel in self.station.vessels.items():
+            mouth = None
+            if vessel.box_mm:
+                low, high = box = Box.of(vessel.box_mm).moved(self._offsets.get(name, ORIGIN))
+                self._add_solid("vessels", name, box)
+                if vessel.mouth_mm:
+                    centre = ((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, high[2])
+                    mouth = Mouth(name, centre, vessel.mouth_mm, low[2])
+            capacity, dead = nanolitres(vessel.capacity_ul), nanolitres(vessel.dead_ul)
+            self.vessels[name] = Place(capacity, vessel.role, dead, vessel.holds, mouth)
+        for name, obstacle in self.station.obstacles.items():
+            self._add_solid("obstacles", name, Box.of(obstacle.box_mm))
+
+    def _place_labware(self, name: str) -> None:
+        labware, definition = self.station.labware[name], self._definitions[name]
+        shift, size = definition.corner_offset_from_slot, definition.dimensions
+        corner = plus(labware.origin_mm, (shift.x, shift.y, shift.z))
+        corner = plus(corner, self._offsets.get(name, ORIGIN))
+        far_corner = plus(corner, (size.x_dimension, size.y_dimension, size.z_dimension))
+        self._add_solid("labware", name, Box(corner, far_corner))
+        reserved = matching(labware.reserved, definition.wells, "well", "labware", name, "reserved")
+        by_rows = sorted(definition.wells.items(), key=lambda item: (-item[1].y, item[1].x))
+        for well_name, well in by_rows:
+            rim = plus(corner, (well.x, well.y, well.z + well.depth))
+            self.vessels[f"{name}/{well_name}"] = Place(
+                capacity_nl=nanolitres(well.total_liquid_volume),
+                role="sample",
+                dead_nl=nanolitres(labware.dead_ul),
+                mouth=Mouth(name, rim, well.mouth_mm, corner[2] + well.z),
+                labware=name,
+                reserved=well_name in reserved,
+            )
+
+    def _served_vessels(self) -> dict[str, frozenset[str]]:
+        """For each device that is tied to vessels, the ones that it measures or acts on."""
+        served = {}
+        for name, spec in self.devices.items():
+            if isinstance(spec, Balance):
+                require(spec.vessel, self.vessels, "vessel", "devices", name, "vessel")
+                served[name] = frozenset([spec.vessel])
+            elif isinstance(spec, Reader | Camera | Instrument | Heater) and spec.vessels:
+                path = ("devices", name, "vessels")
+                served[name] = matching(spec.vessels, self.vessels, "vessel", *path)
+        return served
+
+    def _check_references(self) -> None:
+        station = self.station
+        if station.unguarded != (self.guard is None):
+            problem = "must be true when there is no guard device, and only then"
+            raise InputError(problem, "unguarded")
+        for name, reagent in station.reagents.items():
+            for word in reagent.classes:
+                require(word, sorted(self.classes), "class", "reagents", name, "classes")
+        for name, vessel in station.vessels.items():
+            if vessel.holds:
+                require(vessel.holds, station.reagents, "reagent", "vessels", name, "holds")
+        for name, reader in self.of_kind(Reader).items():
+            for dye in reader.dyes:
+                require(dye, station.reagents, "reagent", "devices", name, "dyes")
+            if reader.blank or reader.dyes:
+                require(reader.blank or "", station.reagents, "reagent", "devices", name, "blank")
+        for name, pump in self.pumps.items():
+            try:
+                self._check_plumbing(pump)
+            except InputError as error:
+                raise error.under("devices", name) from None
+
+    def _check_plumbing(self, pump: Pump) -> None:
+        sources = {name: place.holds for name, place in self.vessels.items() if place.holds}
+        for vessel in pump.inlets:
+            require(vessel, self.vessels, "vessel", "inlets")
+        for vessel in pump.outlets:
+            require(vessel, self.vessels, "vessel", "outlets")
+        if pump.barrel:
+            require(pump.barrel, sources, "source", "barrel")
+        if pump.nozzle:
+            require(pump.nozzle, self.nozzles, "nozzle", "nozzle")
+        if pump.wash_with:
+            on_tap = [held for name, held in sources.items() if name in pump.inlets]
+            require(pump.wash_with, on_tap, "reagent among its inlets", "wash_with")
+        wastes = [name for name, place in self.vessels.items() if place.role == "waste"]
+        if pump.inlets and not any(self.reaches(pump, waste) for waste in wastes):
+            raise InputError('reaches no vessel with role = "waste", so it cannot be initialised')

@@ -1,0 +1,62 @@
+"""What the station says about an action."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Status = Literal[
+    "refused", "waiting", "queued", "running", "done", "failed", "cancelled", "unknown"
+]
+OPEN_STATUSES: frozenset[Status] = frozenset({"waiting", "queued", "running"})
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    rule: str
+    """A name from the rules file, or `station:…` for a limit that no file can lift."""
+    kind: str
+    message: str
+    remedy: str
+    value: float | None = None
+    limit: float | None = None
+    step: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Dose:
+    """Liquid that a step moved."""
+
+    step: int
+    device: str
+    """Empty for liquid added by hand."""
+    vessel: str
+    requested_ul: float
+    delivered_ul: float | None
+    """What the plunger's steps come to under the calibration; None if that is not known."""
+    lots: dict[str, str | None]
+    """Each reagent in it, with its lot if one was recorded."""
+
+
+@dataclass(slots=True)
+class Record:
+    id: str
+    status: Status
+    steps: list[dict[str, Any]]
+    client: str
+    role: str
+    submitted: str
+    rules: str
+    """The hash of the rules that judged it last."""
+    run: str | None = None
+    reasoning: str | None = None
+    vessels: list[str | None] = field(default_factory=list)
+    """For each step, the vessel that it fills or measures."""
+    violations: list[Violation] = field(default_factory=list)
+    observations: list[dict[str, Any]] = field(default_factory=list)
+    doses: list[Dose] = field(default_factory=list)
+    steps_done: int = 0
+    detail: str | None = None
+    """Why it failed, was cancelled or is unknown; or what it waits for."""
+    approved_by: str | None = None
+    suspect: list[str] = field(default_factory=list)
+    """Pumps that were later found to have drifted since their last good check before it."""
+    ended: str | None = None

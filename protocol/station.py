@@ -1,0 +1,108 @@
+"""`station.toml`: what is on the bench, and its physical limits."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from protocol.devices import Device
+from protocol.model import (
+    BoxMm,
+    InputError,
+    Model,
+    Name,
+    NonNegative,
+    Positive,
+    Reference,
+    Triple,
+)
+from protocol.reagents import Reagent
+from protocol.service import Server, Storage, Upstream
+
+STATION_FORMAT = 1
+
+VesselRole = Literal["sample", "source", "waste", "cup"]
+
+
+class Vessel(Model):
+    """A single vessel: a bottle, a beaker, the waste."""
+
+    capacity_ul: Positive
+    """It overflows past this."""
+    role: VesselRole = "sample"
+    """A `source` is only drawn from. Washes and primes go to `waste`; calibration doses go to
+    the `cup` on the balance."""
+    holds: Name | None = None
+    """The reagent in a source."""
+    fill_ul: NonNegative = 0
+    """The level of a source that the first commissioning records."""
+    dead_ul: NonNegative = 0
+    """What cannot be drawn."""
+    box_mm: BoxMm | None = None
+    """Its outside, if it stands on the deck. The mouth is in the middle of the top."""
+    mouth_mm: Positive | None = None
+    """The diameter of that mouth."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.role == "source") != (self.holds is not None):
+            raise InputError('role = "source" and holds go together', "holds")
+        if self.fill_ul and self.holds is None:
+            raise InputError("is only for a source", "fill_ul")
+        if self.fill_ul > self.capacity_ul:
+            raise InputError(f"must be at most capacity_ul, {self.capacity_ul:g}", "fill_ul")
+        if self.mouth_mm and self.box_mm is None:
+            raise InputError("needs box_mm", "mouth_mm")
+        return self
+
+
+class Labware(Model):
+    """A plate or rack. Its wells are the vessels `NAME/A1` and so on."""
+
+    definition: str
+    """An Opentrons labware file, schema 2, relative to the station's folder."""
+    origin_mm: Triple
+    """The left, front, bottom corner of its slot."""
+    reserved: list[Reference] = Field(default_factory=list)
+    """Patterns of the wells that commissioning may use, such as `"?12"`."""
+    dead_ul: NonNegative = 0
+    """What cannot be drawn from a well."""
+
+
+class Obstacle(Model):
+    """Something solid on the deck."""
+
+    box_mm: BoxMm
+    """Its outside."""
+
+
+class StationFile(Model):
+    """The top level."""
+
+    format: Literal[1]
+    """The version of this file's format."""
+    name: Name
+    """Names the station in records and on the network."""
+    simulated: bool = False
+    """Marks every observation `sim` and not `real`."""
+    unguarded: bool = False
+    """Must be true if there is no guard, and then shows in every status."""
+    classes: list[Name] = Field(default_factory=list)
+    """Reagent classes beyond the standard ones."""
+    server: Server = Field(default_factory=Server)
+    """Where clients connect."""
+    storage: Storage = Field(default_factory=Storage)
+    """How much is kept beside the journal."""
+    upstream: Upstream | None = None
+    """A coordinator that the station dials out to."""
+    reagents: dict[Name, Reagent] = Field(default_factory=dict)
+    """The liquids, by name."""
+    vessels: dict[Name, Vessel] = Field(default_factory=dict)
+    """The single vessels, by name."""
+    labware: dict[Name, Labware] = Field(default_factory=dict)
+    """The plates and racks, by name."""
+    obstacles: dict[Name, Obstacle] = Field(default_factory=dict)
+    """Whatever else the head must not hit, by name."""
+    devices: dict[Name, Annotated[Device, Field(discriminator="kind")]] = Field(
+        default_factory=dict
+    )
+    """The devices, by name."""

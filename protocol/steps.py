@@ -1,0 +1,239 @@
+"""A step is what a client asks for."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from protocol.model import InputError, Millimetres, Model, Name, Number, Reference, Text
+from protocol.volume import Microlitres
+
+MAX_STEPS = 1000
+WEEK_S = 7 * 86400
+
+Seconds = Annotated[float, Field(ge=0, le=WEEK_S)]
+Lease = Annotated[float, Field(gt=0, le=WEEK_S)]
+Recipe = Annotated[dict[Reference, Microlitres], Field(max_length=32)]
+DEFAULT_LEASE_S = 600.0
+
+
+class Dispense(Model):
+    """Add one reagent to a vessel."""
+
+    do: Literal["dispense"]
+    reagent: Reference
+    """What to add."""
+    to: Reference
+    """The vessel."""
+    volume_ul: Microlitres
+    """0 moves nothing."""
+
+
+class Mix(Model):
+    """Add several reagents to one vessel. Outcome zones judge only the finished mixture."""
+
+    do: Literal["mix"]
+    recipe_ul: Annotated[Recipe, Field(min_length=1)]
+    """Reagent to volume, added in the order written."""
+    to: Reference | None = None
+    """The vessel. The next clean well, if left out."""
+
+
+class Transfer(Model):
+    """Move liquid from one vessel to another, washing first if the syringe has held another."""
+
+    do: Literal["transfer"]
+    source: Reference = Field(alias="from")
+    """The vessel to draw from."""
+    to: Reference
+    """The vessel to add to."""
+    volume_ul: Microlitres
+    """0 moves nothing."""
+    device: Reference | None = None
+    """The pump. The first that reaches both vessels, if left out."""
+
+
+class Wash(Model):
+    """Wash a pump's syringe and nozzle into waste."""
+
+    do: Literal["wash"]
+    device: Reference
+    """A pump that has `wash_with`."""
+
+
+class Move(Model):
+    """Move the first nozzle's tip in one straight line."""
+
+    do: Literal["move"]
+    x_mm: Millimetres
+    """To the right."""
+    y_mm: Millimetres
+    """To the back."""
+    z_mm: Millimetres
+    """Up from the deck."""
+
+
+class SetTemperature(Model):
+    """Heat. Done once the setpoint is read back."""
+
+    do: Literal["set_temperature"]
+    device: Reference
+    """A heater."""
+    celsius: Number
+    """The setpoint."""
+    lease_s: Lease = DEFAULT_LEASE_S
+    """Heating ends after this long, unless it is set again."""
+
+
+class WaitTemperature(Model):
+    """Wait until a temperature is reached."""
+
+    do: Literal["wait_temperature"]
+    device: Reference
+    """A device that reads `temperature`."""
+    celsius: Number
+    """The temperature to wait for."""
+    within_celsius: Annotated[float, Field(gt=0, le=100)] = 0.5
+    """How close is close enough."""
+    timeout_s: Lease = 600
+    """The action fails after this long."""
+
+
+class Stir(Model):
+    """Stir."""
+
+    do: Literal["stir"]
+    device: Reference
+    """A device with the control `rpm`."""
+    rpm: Annotated[float, Field(ge=0, le=1e6)]
+    """0 stops it."""
+    lease_s: Lease = DEFAULT_LEASE_S
+    """Stirring ends after this long, unless it is set again."""
+
+
+class Set(Model):
+    """Set any control that a device declares."""
+
+    do: Literal["set"]
+    device: Reference
+    """The device."""
+    control: Reference
+    """One of its controls."""
+    value: Number | None
+    """The value; null returns the control to its safe state."""
+    lease_s: Lease = DEFAULT_LEASE_S
+    """The control returns to its safe state after this long, unless it is set again."""
+
+
+class Wait(Model):
+    """Do nothing for a time."""
+
+    do: Literal["wait"]
+    seconds: Seconds
+    """Real time."""
+
+
+class Measure(Model):
+    """Take a measurement, which becomes an observation."""
+
+    do: Literal["measure"]
+    kind: Literal["colour", "spectrum", "fluorescence", "mass", "temperature", "ph", "image"]
+    """What to measure."""
+    vessel: Reference | None = None
+    """The last one that the action filled, if left out."""
+    device: Reference | None = None
+    """The first that can, if left out; a reader before a camera."""
+
+
+class Manual(Model):
+    """Ask a technician to do something. The action waits until they confirm it."""
+
+    do: Literal["manual"]
+    instruction: Annotated[Text, Field(min_length=1)]
+    """Shown to the technician as text. The interlock does not read it."""
+    to: Reference | None = None
+    """The vessel that the work concerns."""
+    add_ul: Recipe = Field(default_factory=dict)
+    """What they are to add, in order. This is what the interlock judges."""
+    results: Annotated[list[Name], Field(max_length=32)] = Field(default_factory=list)
+    """Numbers that they are to report, such as `yield_percent`."""
+
+    @model_validator(mode="after")
+    def _adds_somewhere(self) -> Self:
+        if self.add_ul and self.to is None:
+            raise InputError("is needed with add_ul", "to")
+        return self
+
+
+class Calibrate(Model):
+    """Run the station's own calibration. A coordinator may only where a rule says so."""
+
+    do: Literal["calibrate"]
+    device: Reference
+    """A pump, reader, camera or pH probe."""
+    check_only: bool = False
+    """For a pump: weigh a few doses against the correction in force, and leave it unchanged."""
+
+
+class HomeStep(Model):
+    """Technician: home the gantry, or initialise a pump, which expels its syringe into waste."""
+
+    do: Literal["home"]
+    device: Reference | None = None
+    """Every device that needs it, if left out."""
+
+
+class Prime(Model):
+    """Technician: fill a pump's lines, into waste."""
+
+    do: Literal["prime"]
+    device: Reference
+    """The pump."""
+    volume_ul: Microlitres | None = None
+    """From each inlet. The pump's `prime_ul`, if left out."""
+
+
+class Jog(Model):
+    """Technician: move slowly from where the head is."""
+
+    do: Literal["jog"]
+    dx_mm: Millimetres = 0
+    """To the right."""
+    dy_mm: Millimetres = 0
+    """To the back."""
+    dz_mm: Millimetres = 0
+    """Up."""
+
+
+class Hover(Model):
+    """Technician: hold a nozzle over a vessel, as for a dose, to check or teach its position."""
+
+    do: Literal["hover"]
+    vessel: Reference
+    """The vessel."""
+    nozzle: Reference | None = None
+    """The first, if left out."""
+
+
+class Lift(Model):
+    """Technician: raise the head straight up, out of any zone that it is in."""
+
+    do: Literal["lift"]
+
+
+class ReferenceColours(Model):
+    """Technician: make and measure the fixed recipes from which colour prediction starts."""
+
+    do: Literal["reference_colours"]
+    device: Reference
+    """A reader that has `dyes`."""
+
+
+AnyStep = (
+    Dispense | Mix | Transfer | Wash | Move | SetTemperature | WaitTemperature | Stir | Set | Wait
+    | Measure | Manual | Calibrate | HomeStep | Prime | Jog | Hover | Lift | ReferenceColours
+)  # fmt: skip
+Step = Annotated[AnyStep, Field(discriminator="do")]
+Steps = Annotated[list[Step], Field(min_length=1, max_length=MAX_STEPS)]
+
+TECHNICIAN_STEPS = (HomeStep, Prime, Jog, Hover, Lift, ReferenceColours)
+STEP_KINDS = tuple(get_args(step.model_fields["do"].annotation)[0] for step in get_args(AnyStep))
