@@ -1,0 +1,221 @@
+"""The interlock: judges operations against the physical limits and the rules."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from interlocks import effects
+from interlocks.case import Case, Change
+from interlocks.fold import count_samples
+from interlocks.ledger import Ledger
+from interlocks.metering import flows_of
+from interlocks.outcomes import Outcomes
+from interlocks.permits import IssuedPermit, Permits
+from interlocks.physical import PhysicalLimits
+from interlocks.rulebook import RuleBook
+from interlocks.rules.base import Check, Rule
+from interlocks.rules.calibration import (
+    CalibrationCheck,
+    calibration_remedy,
+    inherent_problem,
+    relies_on_calibration,
+)
+from interlocks.rules.sensor import switches_off
+from protocol.events import Flow
+from protocol.layout import Layout
+from protocol.operations import Arm, Assess, AwaitReading, Grant, Operation
+from protocol.readings import SensorState
+from protocol.records import Violation
+
+
+class Decision(NamedTuple):
+    permit: IssuedPermit | None
+    flows: tuple[Flow, ...]
+    violations: list[Violation]
+
+
+class Rehearsed(NamedTuple):
+    """One step, played against a ledger."""
+
+    operations: list[Operation]
+    changes: dict[str, Change]
+    violations: list[Violation]
+
+
+def stopped(cause: str) -> Violation:
+    return Violation(
+        "station:stopped",
+        "stopped",
+        f"The station is stopped: {cause}",
+        "A technician must reset it and home it: `stationd commission`.",
+    )
+
+
+class Interlock:
+    """One station's limits and one set of rules. Raises InputError if they do not fit."""
+
+    def __init__(self, layout: Layout, rules: Sequence[Rule], outcomes: Outcomes) -> None:
+        self.layout, self.outcomes = layout, outcomes
+        self.book = RuleBook(rules, layout)
+        self.limits = PhysicalLimits(layout)
+        self.calibration_checks: dict[str, list[CalibrationCheck]] = {
+            device: [
+                check for check in self.book.of_kind(CalibrationCheck) if device in check.devices
+            ]
+            for device in layout.calibratable
+        }
+
+    def decide(
+        self, operation: Operation, ledger: Ledger, case: Case, permits: Permits
+    ) -> Decision:
+        """The last word before an operation is sent, and the only source of permits."""
+        flows: tuple[Flow, ...] = ()
+        if isinstance(operation, Arm):
+            violations = self.watch(ledger, case)
+        elif ledger.stop and not switches_off(operation):
+            violations = [stopped(ledger.stop.cause)]
+        else:
+            violations = []
+            flows = self._play(operation, ledger.copy(), case, {}, violations)
+        return Decision(None if violations else permits.issue(operation), flows, violations)
+
+    def rehearse(
+        self, operations: Iterable[Operation], ledger: Ledger, case: Case, run: str | None = None
+    ) -> Rehearsed:
+        """Play a step on a scratch ledger, which it changes. `operations` may read that ledger."""
+        step = Rehearsed([], {}, [])
+        for operation in operations:
+            step.operations.append(operation)
+            flows = self._play(operation, ledger, case, step.changes, step.violations)
+            count_samples(ledger, run, flows)
+        for change in step.changes.values():
+            if step.violations:
+                # Give the volume of the whole step, not that of the stroke which crossed the limit.
+                broken = {found.rule for found in step.violations if found.kind == "volume"}
+                whole = self.judge_change(change, ledger, case)
+                step.violations[:0] = [found for found in whole if found.rule in broken]
+            step.violations.extend(self.judge_step(change, ledger, case.grant))
+        return step
+
+    def project(
+        self, operations: Iterable[Operation], ledger: Ledger, now_s: float, run: str | None
+    ) -> None:
+        """Carry out admitted work on a scratch ledger, without judging it again."""
+        for operation in operations:
+            flows = flows_of(operation, ledger, self.layout)
+            effects.carry_out(ledger, operation, flows, now_s)
+            count_samples(ledger, run, flows)
+            if isinstance(operation, Assess):
+                effects.assume_passed(ledger, operation, now_s)
+
+    def judge_step(self, change: Change, ledger: Ledger, grant: Grant) -> list[Violation]:
+        checks = self.book.on_step.get(change.vessel, [])
+        if checks and self._is_reference(change, grant):
+            checks = [check for check in checks if not check.judges_outcome]
+        return _ask(checks, lambda check: check.step(change, ledger, self.outcomes))
+
+    def judge_measurement(self, vessel: str, values: Mapping[str, Any]) -> list[Violation]:
+        checks = self.book.on_measurement.get(vessel, [])
+        return _ask(checks, lambda check: check.measurement(vessel, values))
+
+    def watch(self, ledger: Ledger, case: Case) -> list[Violation]:
+        return _ask(self.book.watching, lambda check: check.watch(ledger, case))
+
+    def calibration_lapses(self, device: str, ledger: Ledger, now_s: float) -> list[Violation]:
+        checks = self.calibration_checks[device]
+        lapses = [lapse for check in checks if (lapse := check.lapse(device, ledger, now_s))]
+        return lapses or self._never_valid(device, ledger)
+
+    def _never_valid(self, device: str, ledger: Ledger) -> list[Violation]:
+        if (problem := inherent_problem(ledger.calibrations.get(device))) is None:
+            return []
+        message = f"{device} needs calibration: {problem}."
+        return [
+            Violation("station:calibration", "calibration", message, calibration_remedy(device))
+        ]
+
+    def _is_reference(self, change: Change, grant: Grant) -> bool:
+        reserved = self.layout.vessels[change.vessel].reserved
+        return grant is Grant.REFERENCE and reserved and not change.before.traces
+
+    def _play(
+        self,
+        operation: Operation,
+        ledger: Ledger,
+        case: Case,
+        step_changes: dict[str, Change],
+        violations: list[Violation],
+    ) -> tuple[Flow, ...]:
+        """Judge an operation and carry it out on the ledger, whatever the verdict."""
+        violations += self._before(operation, ledger, case)
+        flows = flows_of(operation, ledger, self.layout)
+        for flow in flows:
+            for change in _pour(flow, operation.device, ledger, case.now_s):
+                violations += self.judge_change(change, ledger, case)
+                earlier = step_changes.get(change.vessel)
+                step_changes[change.vessel] = _joined(earlier, change) if earlier else change
+        effects.carry_out(ledger, operation, (), case.now_s)
+        if isinstance(operation, Assess):
+            effects.assume_passed(ledger, operation, case.now_s)
+        elif isinstance(operation, AwaitReading):
+            reached = SensorState((operation.low + operation.high) / 2, "good", 0, 0)
+            case.sensors = {**case.sensors, f"{operation.device}.{operation.reading}": reached}
+        return flows
+
+    def _before(self, operation: Operation, ledger: Ledger, case: Case) -> list[Violation]:
+        device = operation.device
+        checks = self.book.on_operation.get(device, [])
+        violations = _ask(checks, lambda check: check.operation(operation, ledger, case))
+        unruled = device in self.layout.calibratable and not self.calibration_checks[device]
+        if unruled and relies_on_calibration(operation, case):
+            violations += self._never_valid(device, ledger)
+        if violation := self.limits.operation(operation, ledger, case):
+            violations.append(violation)
+        if device in case.offline:
+            message = f"{device} is not available: {case.offline[device]}"
+            remedy = "Have a technician check its power and cable. It reconnects by itself."
+            violations.append(Violation("station:device", "device", message, remedy))
+        return violations
+
+    def judge_change(self, change: Change, ledger: Ledger, case: Case) -> list[Violation]:
+        checks = self.book.on_change.get(change.vessel, [])
+        violations = _ask(checks, lambda check: check.change(change, ledger, case))
+        if violation := self.limits.change(change):
+            violations.append(violation)
+        return violations
+
+
+def _pour(flow: Flow, device: str, ledger: Ledger, now_s: float) -> list[Change]:
+    source, target, most = flow.source, flow.target, flow.amount.high
+    source_before, target_before = ledger.contents(source or ""), ledger.contents(target)
+    effects.pour(ledger, flow, device, now_s, certain=True)
+    added = Change(target, target_before, ledger.vessels[target], True, most, flow.from_stock)
+    if source is None or flow.empties:
+        return [added]
+    return [Change(source, source_before, ledger.vessels[source], False, most), added]
+
+
+def _joined(earlier: Change, later: Change) -> Change:
+    moved = earlier.moved_nl + later.moved_nl
+    return Change(later.vessel, earlier.before, later.after, earlier.adds or later.adds, moved)
+
+
+def _ask(checks: list[Check], hook: Callable[[Check], Violation | None]) -> list[Violation]:
+    violations = []
+    for check in checks:
+        try:
+            violation = hook(check)
+        except Exception as error:  # a rule that cannot answer has not said yes
+            problem = f"The rule could not be judged: {error!r}."
+            violation = check.refuse(problem, "Tell the safety officer.")
+        if violation:
+            violations.append(violation)
+    return violations
+
+
+def at_step(violations: Iterable[Violation], step: int) -> list[Violation]:
+    """The first violation of each rule, marked with the step."""
+    first: dict[str, Violation] = {}
+    for violation in violations:
+        first.setdefault(violation.rule, violation)
+    return [replace(violation, step=step) for violation in first.values()]

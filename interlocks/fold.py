@@ -1,0 +1,204 @@
+"""The one function that turns the journal's events into the ledger."""
+
+from interlocks import effects
+from interlocks.contents import Contents
+from interlocks.ledger import Calibration, Ledger, PendingSample, Run
+from protocol import events
+from protocol.events import Amount, Event, Flow
+from protocol.operations import Outcome
+from protocol.records import OPEN_STATUSES
+
+RULES_FILE = "rules.toml"
+MAX_SAMPLES = 100
+MAX_REFUSALS = 1000
+
+# The bench's state, not the planner's conduct: these never count towards a lockout.
+BLAMELESS_KINDS = frozenset({"stopped", "position", "device", "queue", "lockout", "run", "journal"})
+
+
+def fold(ledger: Ledger, event: Event, now_s: float) -> None:
+    """`now_s` is the station's own clock, which never runs backwards."""
+    match event:
+        case events.Began():
+            ledger.in_flight, ledger.last_operation_of = event, event.id
+        case events.Ended():
+            _end_operation(ledger, event, now_s)
+        case events.Submitted():
+            _submit(ledger, event, now_s)
+        case events.Progressed() if event.status not in OPEN_STATUSES:
+            ledger.open_actions.pop(event.id, None)
+            if event.status != "unknown":
+                ledger.doubts.pop(event.id, None)
+        case events.Settled():
+            effects.settle(ledger, event.id, event.fraction)
+        case events.Started():
+            _lose_positions(ledger)
+            if event.clock_behind:
+                for device, last in ledger.calibrations.items():
+                    ledger.calibrations[device] = last._replace(age_known=False)
+        case events.Stopped():
+            ledger.stop = ledger.stop or event
+            _lose_positions(ledger)
+        case events.Reset():
+            ledger.stop = None
+        case events.DeviceLost():
+            ledger.plungers.pop(event.device, None)
+            if event.carries_head:
+                ledger.position_mm = None
+        case events.MadeSafe():
+            ledger.settings.pop(event.device, None)
+        case events.VesselsSet():
+            _set_vessels(ledger, event)
+        case events.Taught():
+            ledger.offsets_mm[event.target] = event.offset_mm
+        case events.CornersMarked():
+            ledger.corners_px[event.device] = event.corners_px
+        case events.FileChanged():
+            ledger.files[event.file] = event.text
+            if event.diff is not None:
+                ledger.unacknowledged = (*ledger.unacknowledged[-19:], (event.file, event.diff))
+        case events.FilesAcknowledged():
+            ledger.unacknowledged = ()
+        case events.RulesApplied():
+            ledger.files[RULES_FILE], ledger.rules_hash = event.text, event.hash
+        case events.Calibrated():
+            _calibrate(ledger, event, now_s)
+        case events.CheckPassed():
+            _pass_check(ledger, event.device, now_s)
+        case events.DriftFound():
+            _distrust(ledger, event.device, event.problem)
+        case events.SampleTaken():
+            _take_sample(ledger, event)
+        case events.Charted():
+            ledger.charts.update(event.charts)
+            for pump in event.weigh:
+                ledger.calibrations[pump] = ledger.calibrations[pump]._replace(needs_weighing=True)
+        case events.Suspended():
+            ledger.suspended[event.client] = event.rule
+        case events.Reinstated():
+            ledger.suspended.pop(event.client, None)
+            ledger.refusals_s.pop(event.client, None)
+        case events.RunOpened():
+            ledger.runs[event.run] = Run(event, event.max_samples, now_s + event.lease_s)
+        case events.RunRenewed():
+            _renew(ledger, event.run, now_s)
+            ledger.runs[event.run] = ledger.runs[event.run]._replace(max_samples=event.max_samples)
+        case events.RunClosed() if event.releases:
+            del ledger.runs[event.run]
+        case events.RunClosed():
+            ledger.runs[event.run] = ledger.runs[event.run]._replace(sealed=True, until_s=now_s)
+
+
+def count_samples(ledger: Ledger, run_id: str | None, flows: tuple[Flow, ...]) -> None:
+    if run_id in ledger.runs:
+        run = ledger.runs[run_id]
+        filled = {flow.target for flow in flows if flow.makes_sample}
+        ledger.runs[run_id] = run._replace(samples=run.samples | filled)
+
+
+def _renew(ledger: Ledger, run_id: str, now_s: float) -> None:
+    run = ledger.runs[run_id]
+    ledger.runs[run_id] = run._replace(until_s=now_s + run.opened.lease_s)
+
+
+def _lose_positions(ledger: Ledger) -> None:
+    ledger.position_mm = None
+    ledger.plungers.clear()
+
+
+def _submit(ledger: Ledger, event: events.Submitted, now_s: float) -> None:
+    if event.status in OPEN_STATUSES:
+        ledger.open_actions[event.id] = event.run
+        if event.run in ledger.runs:
+            _renew(ledger, event.run, now_s)
+    elif any(violation.kind not in BLAMELESS_KINDS for violation in event.violations):
+        earlier = ledger.refusals_s.get(event.client, ())
+        ledger.refusals_s[event.client] = (*earlier[1 - MAX_REFUSALS :], now_s)
+
+
+def _end_operation(ledger: Ledger, event: events.Ended, now_s: float) -> None:
+    began, ledger.in_flight = ledger.in_flight, None
+    if began is None or event.outcome is Outcome.NOT_DONE:
+        return
+    if event.outcome is Outcome.DONE:
+        flows = began.flows if event.flows is None else event.flows
+        effects.carry_out(ledger, began.operation, flows, now_s, event.id)
+        if ledger.stop:
+            _lose_positions(ledger)
+    else:
+        effects.leave_in_doubt(ledger, began, now_s)
+    count_samples(ledger, ledger.open_actions.get(event.id), began.flows)
+
+
+def _set_vessels(ledger: Ledger, event: events.VesselsSet) -> None:
+    stated = Contents.of({name: Amount(nl, nl) for name, nl in event.contents_nl.items()})
+    for vessel in event.vessels:
+        residue = frozenset() if event.clean else ledger.contents(vessel).traces
+        ledger.vessels[vessel] = stated._replace(traces=stated.traces | residue)
+        ledger.lots[vessel] = event.lot
+        effects.replaced(ledger, vessel)
+        effects.no_longer_a_sample(ledger, vessel)
+    if not stated.total.high:
+        for run_id, run in ledger.runs.items():
+            gone = run.samples.intersection(event.vessels)
+            cleared = run.samples_cleared + len(gone)
+            ledger.runs[run_id] = run._replace(samples=run.samples - gone, samples_cleared=cleared)
+
+
+def _calibrate(ledger: Ledger, event: events.Calibrated, now_s: float) -> None:
+    last = ledger.calibrations.get(event.device)
+    correction = last.correction if last and event.problem else event.correction
+    # What it made since its last check can no longer be vouched for.
+    _drop_unchecked(ledger, event.device, suspect=False)
+    ledger.calibrations[event.device] = Calibration(correction, now_s, now_s, event.problem)
+    ledger.charts.pop(event.device, None)
+
+
+def _pass_check(ledger: Ledger, pump: str, now_s: float) -> None:
+    ledger.calibrations[pump] = ledger.calibrations[pump]._replace(
+        checked_s=now_s, uses_since_check=0, actions_since_check=(), needs_weighing=False
+    )
+    ledger.charts.pop(pump, None)
+    for vessel, held in ledger.vessels.items():
+        if pump in held.unchecked:
+            ledger.vessels[vessel] = held._replace(unchecked=held.unchecked - {pump})
+    waiting = [item._replace(unchecked=item.unchecked - {pump}) for item in ledger.pending_samples]
+    _promote_samples(ledger, waiting)
+
+
+def _distrust(ledger: Ledger, pump: str, problem: str) -> None:
+    ledger.calibrations[pump] = ledger.calibrations[pump]._replace(
+        problem=problem, actions_since_check=(), needs_weighing=False
+    )
+    ledger.charts.pop(pump, None)
+    _drop_unchecked(ledger, pump, suspect=True)
+
+
+def _drop_unchecked(ledger: Ledger, pump: str, *, suspect: bool) -> None:
+    for vessel, held in ledger.vessels.items():
+        if pump in held.unchecked:
+            unchecked = held.unchecked - {pump}
+            ledger.vessels[vessel] = held._replace(
+                unchecked=unchecked, suspect=held.suspect or suspect
+            )
+            ledger.sampled |= {vessel}
+    pending = ledger.pending_samples
+    ledger.pending_samples = tuple(item for item in pending if pump not in item.unchecked)
+
+
+def _take_sample(ledger: Ledger, event: events.SampleTaken) -> None:
+    ledger.sampled |= {event.vessel}
+    if event.reference:
+        ledger.reference_wells |= {event.vessel}
+    taken = PendingSample(event.sample, ledger.contents(event.vessel).unchecked, event.reference)
+    _promote_samples(ledger, [*ledger.pending_samples[1 - MAX_SAMPLES :], taken])
+
+
+def _promote_samples(ledger: Ledger, pending: list[PendingSample]) -> None:
+    """A sample teaches the predictor once every pump that made it has passed a later check."""
+    ledger.pending_samples = tuple(item for item in pending if item.unchecked)
+    proven = [item for item in pending if not item.unchecked]
+    if references := [item.sample for item in proven if item.reference]:
+        ledger.reference_samples = (*ledger.reference_samples, *references)[-MAX_SAMPLES // 2 :]
+    if others := [item.sample for item in proven if not item.reference]:
+        ledger.samples = (*ledger.samples, *others)[-MAX_SAMPLES:]

@@ -1,0 +1,46 @@
+"""The head's swept body against a solid or a zone."""
+
+from typing import NamedTuple
+
+from protocol.geometry import Box, Point, hull, plus
+from protocol.layout import Layout
+
+
+class Contact(NamedTuple):
+    part: str
+    at_mm: Point
+
+
+class Barrier:
+    """A box, turned into the positions of the head at which some part of it would touch."""
+
+    def __init__(self, box: Box, layout: Layout) -> None:
+        self.box = box
+        self.barred = {part: box.barring(shape) for part, shape in _parts(layout).items()}
+        self.extent = hull(list(self.barred.values()))
+
+    def contact(self, start: Point, end: Point, ignoring: str = "") -> Contact | None:
+        ceiling = self.extent.high[2]
+        if (start[2] > ceiling and end[2] > ceiling) or self.extent.entry(start, end) is None:
+            return None
+        for part, barred in self.barred.items():
+            if part != ignoring and (point := barred.entry(start, end)) is not None:
+                return Contact(part, point)
+        return None
+
+    def holds(self, position: Point) -> bool:
+        return any(barred.contains(position) for barred in self.barred.values())
+
+
+def nozzle_part(nozzle: str) -> str:
+    return f"nozzle '{nozzle}'"
+
+
+def _parts(layout: Layout) -> dict[str, Box]:
+    assert layout.gantry is not None
+    parts = {}
+    for name, nozzle in layout.gantry.nozzles.items():
+        tip, radius = layout.nozzles[name], nozzle.radius_mm
+        low, high = (-radius, -radius, 0.0), (radius, radius, nozzle.length_mm)
+        parts[nozzle_part(name)] = Box(plus(tip, low), plus(tip, high))
+    return {**parts, "the head": Box.of(layout.gantry.body_mm)}

@@ -1,0 +1,118 @@
+"""All that the station knows. Only `interlocks.fold` writes to it."""
+
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from interlocks.contents import EMPTY, Contents
+from interlocks.usage import Usage
+from protocol.events import Began, RunOpened, Stopped
+from protocol.geometry import Point
+from protocol.samples import Sample
+
+
+class Calibration(NamedTuple):
+    correction: dict[str, Any]
+    made_s: float
+    checked_s: float
+    problem: str | None = None
+    """Why it cannot be trusted, whatever the rules say."""
+    uses: int = 0
+    uses_since_check: int = 0
+    actions_since_check: tuple[str, ...] = ()
+    age_known: bool = True
+    needs_weighing: bool = False
+
+
+class Setting(NamedTuple):
+    """A control that is, or may be, away from its safe state."""
+
+    value: float
+    until_s: float
+
+
+class Doubt(NamedTuple):
+    """An interrupted operation, kept until someone settles it."""
+
+    began: Began
+    moved: tuple[Contents, ...]
+    """What each flow would have moved."""
+    widened: frozenset[str]
+    """The vessels whose intervals still show it."""
+
+
+class PendingSample(NamedTuple):
+    sample: Sample
+    unchecked: frozenset[str]
+    reference: bool
+
+
+class Run(NamedTuple):
+    opened: RunOpened
+    max_samples: int | None
+    until_s: float
+    samples: frozenset[str] = frozenset()
+    """The vessels that hold its samples."""
+    samples_cleared: int = 0
+    """Its samples that have since been taken off the bench."""
+    sealed: bool = False
+    """Closed by its coordinator, who may do nothing more until a person closes it too."""
+
+    @property
+    def samples_used(self) -> int:
+        return len(self.samples) + self.samples_cleared
+
+
+@dataclass
+class Ledger:
+    """Every value in these dictionaries is immutable, so a copy for a rehearsal is cheap."""
+
+    stop: Stopped | None = None
+    vessels: dict[str, Contents] = field(default_factory=dict)
+    lots: dict[str, str | None] = field(default_factory=dict)
+    """Has every vessel whose level a technician has ever recorded."""
+    position_mm: Point | None = None
+    inside: str | None = None
+    """The vessel that a nozzle was last sent into or out of."""
+    plungers: dict[str, int] = field(default_factory=dict)
+    """In steps, for the pumps that are initialised."""
+    wash_strokes: dict[str, int] = field(default_factory=dict)
+    settings: dict[str, dict[str, Setting]] = field(default_factory=dict)
+    offsets_mm: dict[str, Point] = field(default_factory=dict)
+    corners_px: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
+    calibrations: dict[str, Calibration] = field(default_factory=dict)
+    charts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    reference_samples: tuple[Sample, ...] = ()
+    samples: tuple[Sample, ...] = ()
+    pending_samples: tuple[PendingSample, ...] = ()
+    """Measured, and waiting for a check of the pumps that made them."""
+    reference_wells: frozenset[str] = frozenset()
+    sampled: frozenset[str] = frozenset()
+    """The vessels whose present contents have been taken as a sample."""
+    usage: dict[str, Usage] = field(default_factory=dict)
+    refusals_s: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    suspended: dict[str, str] = field(default_factory=dict)
+    """Client to the rule that suspended it."""
+    open_actions: dict[str, str | None] = field(default_factory=dict)
+    """Id to run."""
+    in_flight: Began | None = None
+    last_operation_of: str | None = None
+    """The action whose operation was begun last."""
+    doubts: dict[str, Doubt] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    """The text of each TOML file, as last seen."""
+    unacknowledged: tuple[tuple[str, str], ...] = ()
+    """File and diff."""
+    rules_hash: str | None = None
+    runs: dict[str, Run] = field(default_factory=dict)
+    """The runs that are open."""
+
+    def contents(self, vessel: str) -> Contents:
+        return self.vessels.get(vessel, EMPTY)
+
+    def copy(self) -> "Ledger":
+        twin = copy(self)
+        for name, value in vars(self).items():
+            if type(value) is dict:
+                setattr(twin, name, dict(value))
+        return twin

@@ -1,0 +1,108 @@
+"""From volumes to plunger steps, and from operations to the liquid that they move."""
+
+from math import ceil, floor
+
+from interlocks.ledger import Ledger
+from protocol.devices import Pump
+from protocol.events import Amount, Flow
+from protocol.layout import Layout, syringe_of
+from protocol.operations import ByHand, Draw, Initialise, Operation, Push
+from protocol.volume import microlitres, nanolitres
+
+
+def _correction(ledger: Ledger, pump: str) -> tuple[float, float]:
+    """Gain and offset: delivered = gain × nominal + offset."""
+    calibration = ledger.calibrations.get(pump)
+    correction = calibration.correction if calibration else {}
+    return correction.get("gain", 1.0), correction.get("offset_ul", 0.0)
+
+
+def steps_for(ledger: Ledger, name: str, pump: Pump, volume_nl: int) -> int:
+    gain, offset_ul = _correction(ledger, name)
+    return round((microlitres(volume_nl) - offset_ul) / gain / pump.resolution_ul)
+
+
+def delivered_ul(ledger: Ledger, name: str, pump: Pump, steps: int) -> float:
+    gain, offset_ul = _correction(ledger, name)
+    return round(steps * pump.resolution_ul * gain + offset_ul, 3)
+
+
+def largest_stroke_nl(ledger: Ledger, name: str, pump: Pump) -> int:
+    return nanolitres(delivered_ul(ledger, name, pump, pump.stroke_steps - 1))
+
+
+def flows_of(operation: Operation, ledger: Ledger, layout: Layout) -> tuple[Flow, ...]:
+    match operation:
+        case Draw():
+            pump = layout.pumps[operation.device]
+            return (
+                Flow(
+                    syringe_of(operation.device),
+                    _amount(operation, pump),
+                    operation.source,
+                    dips=operation.source not in pump.inlets,
+                    carry_over_nl=nanolitres(pump.carry_over_ul),
+                ),
+            )
+        case Push():
+            return (_push(operation, ledger, layout),)
+        case Initialise():
+            return _expel(operation, ledger, layout)
+        case ByHand(target=str(target)):
+            is_sample = layout.vessels[target].role == "sample"
+            return tuple(
+                Flow(target, Amount(volume, volume), reagent=reagent, makes_sample=is_sample)
+                for reagent, volume in operation.additions_nl
+                if volume
+            )
+    return ()
+
+
+def _amount(stroke: Draw | Push, pump: Pump) -> Amount:
+    volume = stroke.volume_nl
+    slack = ceil(volume * pump.tolerance_percent / 100 + pump.tolerance_ul * 1000)
+    if stroke.calibrated:
+        return Amount(volume, volume, slack)
+    nominal, error = stroke.steps * pump.resolution_ul * 1000, pump.max_error_percent / 100
+    return Amount(floor(nominal * (1 - error)), ceil(nominal * (1 + error)), slack)
+
+
+def _push(push: Push, ledger: Ledger, layout: Layout) -> Flow:
+    pump, role = layout.pumps[push.device], layout.vessels[push.target].role
+    if pump.barrel:
+        amount = _amount(push, pump)
+        priming = not push.calibrated and role == "waste"
+        return Flow(
+            push.target, amount, pump.barrel, makes_sample=role == "sample", may_be_air=priming
+        )
+    syringe = syringe_of(push.device)
+    held = ledger.contents(syringe)
+    washes = (
+        role == "waste"
+        and {reagent for reagent, part in held.parts.items() if part.low} == {pump.wash_with}
+        and push.steps * 2 >= pump.stroke_steps
+    )
+    return Flow(
+        push.target,
+        held.total,
+        syringe,
+        empties=True,
+        makes_sample=role == "sample",
+        may_be_air=not push.calibrated,
+        wash_cycles=pump.wash_cycles if washes else 0,
+    )
+
+
+def _expel(initialise: Initialise, ledger: Ledger, layout: Layout) -> tuple[Flow, ...]:
+    pump, syringe = layout.pumps[initialise.device], syringe_of(initialise.device)
+    if syringe in ledger.vessels:
+        held = ledger.vessels[syringe].total
+        flow = Flow(initialise.target, held, syringe, empties=True, may_be_air=True)
+        return (flow,) if held.high else ()
+    # The station has never seen this syringe empty: it may be full of any of its reagents.
+    full = Amount(0, nanolitres(pump.syringe_ul * (1 + pump.max_error_percent / 100)))
+    reagents = {layout.vessels[inlet].holds for inlet in pump.inlets} - {None}
+    return tuple(
+        Flow(initialise.target, full, reagent=reagent, empties=True)
+        for reagent in sorted(reagents, key=str)
+    )

@@ -1,0 +1,88 @@
+"""The physical limits of the head, which hold whatever the rules say."""
+
+from math import hypot
+
+from interlocks.case import Case
+from interlocks.head import Barrier, nozzle_part
+from interlocks.ledger import Ledger
+from protocol.devices import Gantry
+from protocol.geometry import Box, Point, plus, spoken_point
+from protocol.layout import Layout, Mouth
+from protocol.operations import Grant, Home, Travel
+from protocol.records import Violation
+
+BOTTOM_CLEARANCE_MM = 1.0
+# From higher than this a drop may miss or splash.
+_MAX_DROP_MM = 15.0
+
+
+def unknown_position(device: str) -> Violation:
+    return Violation(
+        "station:position",
+        "position",
+        f"The position of {device} is not known: it was not homed after the last stop or fault.",
+        "A technician can home it: `stationd commission`.",
+    )
+
+
+class Motion:
+    def __init__(self, layout: Layout, gantry: Gantry) -> None:
+        self._layout, self._gantry = layout, gantry
+        self.travel = Box.of(gantry.travel_mm)
+        self.solids = {
+            name: Barrier(box.grown(gantry.tolerance_mm), layout)
+            for name, box in layout.solids.items()
+        }
+
+    def check_home(self, home: Home, case: Case) -> Violation | None:
+        if case.grant is Grant.SERVICE and home.end_mm == self._gantry.home_mm:
+            return None
+        message = "Only the station's own procedure may home."
+        return Violation("station:permit", "permit", message, "Ask a technician.")
+
+    def check_travel(self, travel: Travel, ledger: Ledger) -> Violation | None:
+        start, end = ledger.position_mm, travel.end_mm
+        if not self.travel.contains(end) or not 0 < travel.speed_mm_s <= self._gantry.speed_mm_s:
+            message = f"{spoken_point(end)} is beyond the gantry's travel or speed."
+            return Violation("station:travel", "zone", message, f"Stay within {self.travel} mm.")
+        if start is None:
+            return unknown_position(travel.device)
+        mouth = self._layout.vessels[travel.inside].mouth if travel.inside else None
+        for name, solid in self.solids.items():
+            dipping = self._dipping(mouth, start, end) if mouth and mouth.solid == name else ""
+            if contact := solid.contact(start, end, ignoring=dipping):
+                return Violation(
+                    "station:obstacle",
+                    "zone",
+                    f"On the way from {spoken_point(start)} to {spoken_point(end)}, "
+                    f"{contact.part} would hit {name} at {spoken_point(contact.at_mm)}.",
+                    f"Pass above z = {solid.extent.high[2]:g} mm, or go around {solid.box} mm.",
+                )
+        return None
+
+    def is_over(self, nozzle: str, vessel: str, ledger: Ledger, *, dipped: bool) -> bool:
+        """Whether liquid from the nozzle lands in the vessel; if dipped, whether it can draw."""
+        mouth, position = self._layout.vessels[vessel].mouth, ledger.position_mm
+        if mouth is None or position is None or not self._fits(nozzle, mouth, position):
+            return False
+        height = position[2] + self._layout.nozzles[nozzle][2]
+        if dipped:
+            return height <= mouth.bottom_mm + 2 * BOTTOM_CLEARANCE_MM
+        return height <= mouth.centre_mm[2] + max(_MAX_DROP_MM, 2 * self._gantry.hover_mm)
+
+    def _fits(self, nozzle: str, mouth: Mouth, position: Point) -> bool:
+        x, y, _ = plus(position, self._layout.nozzles[nozzle])
+        play = mouth.diameter_mm / 2 - self._gantry.nozzles[nozzle].radius_mm
+        off_centre = hypot(x - mouth.centre_mm[0], y - mouth.centre_mm[1])
+        return off_centre + self._gantry.tolerance_mm <= play
+
+    def _dipping(self, mouth: Mouth, start: Point, end: Point) -> str:
+        """The nozzle, if any, that goes straight in or out through the mouth."""
+        if start[:2] != end[:2]:
+            return ""
+        for nozzle, tip in self._layout.nozzles.items():
+            lowest = min(start[2], end[2]) + tip[2]
+            clear = lowest >= mouth.bottom_mm + BOTTOM_CLEARANCE_MM / 2
+            if clear and self._fits(nozzle, mouth, end):
+                return nozzle_part(nozzle)
+        return ""

@@ -1,0 +1,51 @@
+"""The colour model that the ledger's proven samples give."""
+
+from typing import TYPE_CHECKING
+
+from interlocks.contents import Contents
+from interlocks.ledger import Ledger
+from protocol.samples import Sample, Unpredictable
+
+if TYPE_CHECKING:
+    from interlocks.prediction.colour import ColourModel, ColourPrediction
+
+_NO_SAMPLES = Unpredictable(
+    "the station has no proven colour measurements",
+    "A technician can run `stationd commission`, which measures the reference colours.",
+)
+
+
+class Outcomes:
+    """Keeps the last fit, because fitting is slow and the samples seldom change."""
+
+    def __init__(self) -> None:
+        self._fitted: tuple[tuple[Sample, ...], tuple[Sample, ...], ColourModel | None]
+        self._fitted = ((), (), None)
+        self._last: tuple[Contents, ColourModel, ColourPrediction | Unpredictable] | None = None
+
+    @property
+    def latest(self) -> "ColourModel | None":
+        return self._fitted[2]
+
+    def is_current(self, ledger: Ledger) -> bool:
+        references, samples, _ = self._fitted
+        return (references, samples) == (ledger.reference_samples, ledger.samples)
+
+    def model(self, ledger: Ledger) -> "ColourModel | None":
+        if not self.is_current(ledger):
+            references, samples = ledger.reference_samples, ledger.samples
+            model = None
+            if references or samples:
+                from interlocks.prediction.colour import fit  # numpy, only where there is colour
+
+                model = fit([*references, *samples])
+            self._fitted = (references, samples, model)
+        return self._fitted[2]
+
+    def colour(self, ledger: Ledger, contents: Contents) -> "ColourPrediction | Unpredictable":
+        if (model := self.model(ledger)) is None:
+            return _NO_SAMPLES
+        # Every colour rule, and then the preview, asks about the same contents in turn.
+        if self._last is None or self._last[0] is not contents or self._last[1] is not model:
+            self._last = (contents, model, model.predict(contents.possible_ul()))
+        return self._last[2]

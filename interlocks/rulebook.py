@@ -1,0 +1,114 @@
+"""`rules.toml`, and its rules bound to one station and indexed for judging."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import Field, model_validator
+
+from interlocks.rules.approval import ApprovalRule
+from interlocks.rules.base import Check, Rule
+from interlocks.rules.budget import BudgetRule
+from interlocks.rules.calibration import CalibrationRule
+from interlocks.rules.colour_zone import ColourZoneRule
+from interlocks.rules.concentration import ConcentrationRule
+from interlocks.rules.incompatible import IncompatibleRule
+from interlocks.rules.lockout import LockoutRule
+from interlocks.rules.order import OrderRule
+from interlocks.rules.ph_zone import PhZoneRule
+from interlocks.rules.sensor import SensorRule
+from interlocks.rules.setpoint import SetpointRule
+from interlocks.rules.volume import VolumeRule
+from interlocks.rules.zone import ZoneRule
+from protocol.layout import Layout
+from protocol.model import InputError, Model, Number, Positive, Reference
+from protocol.steps import Recipe, Steps
+
+RULES_FORMAT = 1
+MAX_RULES = 1000
+BUILT_IN = "station:"
+
+AnyRule = (
+    ZoneRule | VolumeRule | CalibrationRule | SensorRule | SetpointRule | ColourZoneRule
+    | PhZoneRule | IncompatibleRule | ConcentrationRule | OrderRule | BudgetRule | ApprovalRule
+    | LockoutRule
+)  # fmt: skip
+CheckT = TypeVar("CheckT", bound=Check)
+
+
+class Example(Model):
+    """An action and the verdict that it must get, on a homed and calibrated station with full
+    bottles and clean vessels. Give `allowed = true` or `refused_by`."""
+
+    name: Annotated[str, Field(min_length=1, max_length=200)]
+    """Says what it shows."""
+    steps: Steps
+    """As a coordinator would send them."""
+    allowed: Literal[True] | None = None
+    """Nothing may refuse it or hold it for approval."""
+    refused_by: Reference | None = None
+    """The name of a rule that must refuse it, or hold it for approval."""
+    given_ul: dict[Reference, Recipe] = Field(default_factory=dict)
+    """What some vessels hold at the start."""
+    readings: dict[Reference, Number] = Field(default_factory=dict)
+    """What some sensors read. The others satisfy every rule."""
+    calibration_age_h: Positive | None = None
+    """How old every calibration is. New, if left out."""
+
+    @model_validator(mode="after")
+    def _has_one_verdict(self) -> Self:
+        if (self.allowed is None) == (self.refused_by is None):
+            raise InputError('give either allowed = true or refused_by = "a rule\'s name"')
+        return self
+
+
+class RulesFile(Model):
+    """The top level."""
+
+    format: Literal[1]
+    """The version of this file's format."""
+    rule: Annotated[
+        list[Annotated[AnyRule, Field(discriminator="kind")]],
+        Field(min_length=1, max_length=MAX_RULES),
+    ]
+    """The rules. All of them apply."""
+    test: Annotated[list[Example], Field(max_length=1000)] = Field(default_factory=list)
+    """Examples that must hold, or the rules are not applied."""
+
+
+class RuleBook:
+    """Raises InputError if a rule does not fit the station."""
+
+    def __init__(self, rules: Sequence[Rule], layout: Layout) -> None:
+        self.rules = rules
+        self.checks: list[Check] = []
+        names: set[str] = set()
+        for index, rule in enumerate(rules):
+            try:
+                if rule.name in names:
+                    raise InputError(f"another rule is named '{rule.name}'", "name")
+                if rule.name.startswith(BUILT_IN):
+                    raise InputError(f"may not start with '{BUILT_IN}'", "name")
+                names.add(rule.name)
+                self.checks.append(rule.bind(layout))
+            except InputError as error:
+                raise error.under("rule", index) from None
+        self.on_operation = self._index("operation", lambda check: check.devices)
+        self.on_change = self._index("change", lambda check: check.vessels)
+        self.on_step = self._index("step", lambda check: check.vessels)
+        self.on_measurement = self._index("measurement", lambda check: check.vessels)
+        self.watching = self._overriding("watch")
+
+    def of_kind(self, kind: type[CheckT]) -> list[CheckT]:
+        return [check for check in self.checks if isinstance(check, kind)]
+
+    def _overriding(self, hook: str) -> list[Check]:
+        inherited = getattr(Check, hook)
+        return [check for check in self.checks if getattr(type(check), hook) is not inherited]
+
+    def _index(self, hook: str, keys: Callable[[Check], Iterable[str]]) -> dict[str, list[Check]]:
+        index = defaultdict(list)
+        for check in self._overriding(hook):
+            for key in keys(check):
+                index[key].append(check)
+        return dict(index)

@@ -1,0 +1,93 @@
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from interlocks.case import Case, Change
+from interlocks.ledger import Ledger
+from interlocks.rules.base import Check, Patterns, Rule
+from interlocks.rules.setpoint import controlled
+from protocol.layout import Layout
+from protocol.model import InputError, Number, Reference
+from protocol.names import matching, require
+from protocol.operations import NO_DEVICE, Operation, SetControl
+from protocol.records import Violation
+from protocol.steps import STEP_KINDS, Lease
+from protocol.volume import Microlitres, nanolitres, spoken
+
+APPROVAL = "approval"
+
+
+class ApprovalRule(Rule):
+    """A matching action waits for a safety officer's yes. Match on one of: liquid (`reagent`,
+    `vessels`, `above_ul`), a control (`devices`, `control`, `above`), or `steps`."""
+
+    kind: Literal["approval"]
+    reagent: Reference | None = None
+    """Adding this reagent or class. Any, if only `vessels` is given."""
+    vessels: Patterns | None = None
+    """Adding to these vessels. Every sample vessel, if only `reagent` is given."""
+    above_ul: Microlitres | None = None
+    """Only when the vessel would then hold more than this of it."""
+    devices: Patterns | None = None
+    """Setting a control of these devices."""
+    control: Reference | None = None
+    """Which control, if they have several."""
+    above: Number | None = None
+    """Only when it is set above this."""
+    steps: Annotated[list[Reference], Field(min_length=1)] | None = None
+    """Any step of these kinds, such as `manual`."""
+    expires_s: Lease = 3600
+    """How long the action waits for a yes, and how long a yes lasts before the action starts."""
+
+    def bind(self, layout: Layout) -> Check:
+        self.needs_one_of("reagent", "vessels", "devices", "steps")
+        groups = (
+            (self.reagent, self.vessels, self.above_ul),
+            (self.devices, self.control, self.above),
+            (self.steps,),
+        )
+        if sum(any(key is not None for key in group) for group in groups) > 1:
+            raise InputError("mixes keys for liquid, a control and steps: write a rule for each")
+        return ApprovalCheck(self, layout)
+
+
+class ApprovalCheck(Check):
+    def __init__(self, rule: ApprovalRule, layout: Layout) -> None:
+        super().__init__(rule)
+        self.rule = rule
+        self._control = None
+        everything = list(layout.station.reagents)
+        self._reagents = layout.reagents_in(rule.reagent or everything, "reagent")
+        if rule.steps:
+            for kind in rule.steps:
+                require(kind, STEP_KINDS, "kind of step", "steps")
+            self.devices = frozenset([*layout.devices, NO_DEVICE])
+        elif rule.devices:
+            self.devices, self._control = controlled(rule.devices, rule.control, layout)
+        else:
+            samples = [name for name, place in layout.vessels.items() if place.role == "sample"]
+            self.vessels = matching(rule.vessels or samples, layout.vessels, "vessel", "vessels")
+
+    def operation(self, operation: Operation, ledger: Ledger, case: Case) -> Violation | None:
+        if self.rule.steps and case.step_kind in self.rule.steps:
+            return self._ask(f"A `{case.step_kind}` step", case)
+        if isinstance(operation, SetControl) and operation.control == self._control:
+            value, above = operation.value, self.rule.above
+            if value is not None and (above is None or value > above):
+                return self._ask(f"Setting {operation.device} to {value:g}", case)
+        return None
+
+    def change(self, change: Change, ledger: Ledger, case: Case) -> Violation | None:
+        held = sum(part.high for name, part in change.after.parts.items() if name in self._reagents)
+        if change.adds_any(self._reagents) and held > nanolitres(self.rule.above_ul or 0):
+            what = self.rule.reagent or "liquid"
+            return self._ask(f"Bringing {change.vessel} to {spoken(held)} of {what}", case)
+        return None
+
+    def _ask(self, work: str, case: Case) -> Violation | None:
+        if self.name in case.approved:
+            return None
+        return self.refuse(
+            f"{work} needs a safety officer's approval.",
+            f"Submit it. It waits up to {self.rule.expires_s:g} s for `action.approve`.",
+        )

@@ -1,0 +1,50 @@
+from typing import Literal
+
+from interlocks.case import Case, Change
+from interlocks.ledger import Ledger
+from interlocks.rules.base import Check, Rule
+from interlocks.usage import Usage
+from protocol.layout import Layout, syringe_of
+from protocol.model import Positive, Reference
+from protocol.records import Violation
+from protocol.volume import Microlitres, microlitres, nanolitres, spoken
+
+
+class BudgetRule(Rule):
+    """Limits how much of a reagent is used in a rolling window, by everyone, calibration too."""
+
+    kind: Literal["budget"]
+    reagent: Reference
+    """A reagent, or a class whose members count together."""
+    max_ul: Microlitres
+    """The most that may be drawn from stock, or added by hand, in the window."""
+    window_h: Positive
+    """The window's length."""
+
+    def bind(self, layout: Layout) -> Check:
+        return BudgetCheck(self, layout)
+
+
+class BudgetCheck(Check):
+    def __init__(self, rule: BudgetRule, layout: Layout) -> None:
+        super().__init__(rule)
+        self.rule = rule
+        self.vessels = frozenset([*layout.vessels, *map(syringe_of, layout.pumps)])
+        self._members = layout.reagents_in(rule.reagent, "reagent")
+        self._most = nanolitres(rule.max_ul)
+
+    def change(self, change: Change, ledger: Ledger, case: Case) -> Violation | None:
+        if not (change.from_stock and change.adds_any(self._members)):
+            return None
+        start_s = case.now_s - self.rule.window_h * 3600
+        used = sum(ledger.usage.get(name, Usage()).since(start_s) for name in self._members)
+        if used <= self._most:
+            return None
+        left = max(0, self._most - (used - change.moved_nl))
+        return self.refuse(
+            f"{spoken(used)} of {self.rule.reagent} would have been used in "
+            f"{self.rule.window_h:g} h; the budget is {spoken(self._most)}.",
+            f"{spoken(left)} is left at this point. Use less, or wait.",
+            microlitres(used),
+            microlitres(self._most),
+        )
