@@ -1,5 +1,7 @@
 """What every command shares: the station's folder, and the exit statuses."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -16,3 +18,18 @@ Dir = Annotated[Path, typer.Option("--dir", envvar="STATIOND_DIR", help="The sta
 def fail(message: str, status: int = REFUSED) -> NoReturn:
     typer.echo(message, err=True)
     raise typer.Exit(status)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Turns what can go wrong with files and input into a message and the right exit status."""
+    from edge.files.toml_file import FileError
+    from edge.journal.store import JournalError
+    from protocol.model import InputError
+
+    try:
+        yield
+    except (FileError, InputError) as error:
+        fail(str(error), BAD_INPUT)
+    except (JournalError, OSError) as error:
+        fail(str(error))

@@ -1,0 +1,1 @@
+"""The JSON-RPC methods, by subject. `edge.api.registry` finds every module here."""

@@ -1,0 +1,212 @@
+import asyncio
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from edge.api.methods.station import Reasoned
+from edge.api.registry import ANYONE, OFFICER, SUBMITTERS, TECHNICIAN, Call, method
+from edge.journal.replay import record_from
+from edge.journal.store import Store
+from edge.planning.admission import Request
+from edge.station import recovery
+from edge.station.action import Confirmation
+from edge.station.errors import NotAllowed, NotNow
+from protocol.model import InputError, Model, Name, Number, Text
+from protocol.names import require
+from protocol.records import Record
+from protocol.steps import Recipe, Seconds, Steps
+from protocol.volume import Microlitres, microlitres
+
+Id = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
+
+
+class Named(Model):
+    id: Id
+    """Chosen by the client. Station-wide and final."""
+
+
+class CheckParams(Model):
+    steps: Steps
+    """The steps."""
+    run: Id | None = None
+    """As for `action.submit`."""
+
+
+class SubmitParams(Named):
+    steps: Steps
+    """The steps."""
+    wait: bool = False
+    """Answer with the final record."""
+    run: Id | None = None
+    """A label. A client that has an open run is always in that one."""
+    reasoning: Annotated[str, Field(max_length=65536)] | None = None
+    """Stored, and never interpreted."""
+
+
+class WaitParams(Named):
+    timeout_s: Seconds | None = None
+    """Answer with the record as it then is."""
+
+
+class CancelParams(Named):
+    reason: Text | None = None
+    """Stored in the record."""
+
+
+class ApproveParams(Named):
+    reason: Text = ""
+    """Stored in the journal."""
+
+
+class ListParams(Model):
+    limit: Annotated[int, Field(ge=1, le=200)] = 50
+    """How many."""
+    before: Annotated[int, Field(ge=1, le=2**62)] | None = None
+    """The `next` of an earlier answer."""
+
+
+class ConfirmParams(Named):
+    actual_ul: Recipe | None = None
+    """What was really added, if not what was asked."""
+    results: Annotated[dict[Name, Number], Field(max_length=32)] = Field(default_factory=dict)
+    """A number for each of the step's `results`."""
+    note: Text | None = None
+    """Stored in the observation."""
+
+
+class ReconcileParams(Named, Reasoned):
+    outcome: Literal["done", "not_done"] | None = None
+    """What became of the interrupted operation."""
+    delivered_ul: Microlitres | None = None
+    """Or how much of its liquid arrived."""
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        if (self.outcome is None) == (self.delivered_ul is None):
+            raise InputError("give either outcome or delivered_ul", "outcome")
+        return self
+
+
+async def known_record(call: Call, action_id: str) -> Record:
+    if (record := await call.station.core.book.record_of(action_id)) is None:
+        raise InputError(f"there is no action '{action_id}'", "id")
+    return record
+
+
+async def _ended(call: Call, record: Record, timeout_s: float | None = None) -> Record:
+    if action := call.station.core.book.open.get(record.id):
+        waits = [asyncio.create_task(event.wait()) for event in (action.ended, call.gone)]
+        await asyncio.wait(waits, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
+        for wait in waits:
+            wait.cancel()
+    return record
+
+
+@method("action.check", ANYONE)
+async def check(call: Call, params: CheckParams) -> object:
+    """Judges steps as if they were submitted now, and moves nothing. Returns `allowed`,
+    `violations`, each step's vessel in `vessels`, and `predicted`: `duration_s`, and for each of
+    its `vessels` the `volume_ul`, `contents_ul` and, if known, `lab`, its `bound` and `ph`."""
+    return await call.station.admissions.check(
+        Request(params.steps, call.client, call.role, params.run)
+    )
+
+
+@method("action.submit", SUBMITTERS)
+async def submit(call: Call, params: SubmitParams) -> object:
+    """Admits or refuses the whole action. Returns its record; a known id returns the one it has."""
+    request = Request(params.steps, call.client, call.role, params.run)
+    record = await call.station.admissions.submit(params.id, request, params.reasoning)
+    return await _ended(call, record) if params.wait else record
+
+
+@method("action.get", ANYONE)
+async def get(call: Call, params: Named) -> object:
+    """The record."""
+    return await known_record(call, params.id)
+
+
+@method("action.wait", ANYONE)
+async def wait(call: Call, params: WaitParams) -> object:
+    """The final record."""
+    return await _ended(call, await known_record(call, params.id), params.timeout_s)
+
+
+@method("action.list", ANYONE)
+async def list_actions(call: Call, params: ListParams) -> object:
+    """The latest records as `actions`, newest first, and `next` to go further back."""
+
+    def page(store: Store) -> object:
+        rows = store.newest("action", "submitted", params.limit, params.before)
+        records = [record_from(store.of_action(row.action or "")) for row in rows]
+        return {"actions": records, "next": rows[-1].seq if len(rows) == params.limit else None}
+
+    return await call.station.core.journal.browse(page)
+
+
+@method("action.cancel", SUBMITTERS)
+async def cancel(call: Call, params: CancelParams) -> object:
+    """Takes effect between steps, or at once in a wait. A coordinator may cancel only its own.
+    Returns the record."""
+    book, record = call.station.core.book, await known_record(call, params.id)
+    if call.role != "technician" and record.client != call.client:
+        raise NotAllowed(f"action '{params.id}' belongs to another client")
+    if action := book.open.get(params.id):
+        action.cancelled_by = f"{call.client} ({params.reason})" if params.reason else call.client
+        if action in book.queue or action in book.parked:
+            book.progress(action, "cancelled", f"Cancelled by {action.cancelled_by}.")
+    return record
+
+
+@method("action.approve", OFFICER, writes=True)
+async def approve(call: Call, params: ApproveParams) -> object:
+    """Says yes to this action's exact steps. The other rules judge it again. Returns the record."""
+    record = await known_record(call, params.id)
+    await call.station.admissions.approve(params.id, call.client, params.reason)
+    return record
+
+
+@method("action.deny", OFFICER, writes=True)
+async def deny(call: Call, params: ApproveParams) -> object:
+    """Refuses an action that waits for an approval. Returns the record."""
+    book, record = call.station.core.book, await known_record(call, params.id)
+    action = call.station.admissions.awaiting_approval(params.id)
+    book.progress(action, "refused", f"Denied by {call.client}: {params.reason}", record.violations)
+    return record
+
+
+@method("action.confirm", TECHNICIAN, writes=True)
+async def confirm(call: Call, params: ConfirmParams) -> object:
+    """Says that the work by hand which an action waits for is done. What was really added enters
+    the ledger even if it breaks a rule, and then the station stops. Returns the record."""
+    core, record = call.station.core, await known_record(call, params.id)
+    action = core.book.open.get(params.id)
+    if action is None or action.hand_work is None or action.hand_work.answer.done():
+        raise NotNow(f"action '{params.id}' is not waiting for work by hand")
+    work, answer = action.hand_work
+    for reagent in params.actual_ul or {}:
+        require(reagent, core.layout.station.reagents, "reagent", "actual_ul", reagent)
+    if params.actual_ul and work.target is None:
+        raise InputError("the step names no vessel", "actual_ul")
+    if params.results.keys() != set(work.results):
+        raise InputError(f"must have just these: {', '.join(work.results) or 'none'}", "results")
+    answer.set_result(Confirmation(call.client, params.actual_ul, params.results, params.note))
+    while action.hand_work and action.hand_work.answer is answer:  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+    return record
+
+
+@method("action.reconcile", TECHNICIAN, writes=True)
+async def reconcile(call: Call, params: ReconcileParams) -> object:
+    """Settles an `unknown` action and narrows the ledger. It becomes `done` if that completes it,
+    and otherwise `failed`. Returns the record."""
+    core, record = call.station.core, await known_record(call, params.id)
+    fraction = float(params.outcome == "done")
+    if params.delivered_ul is not None:
+        doubt = core.ledger.doubts.get(params.id)
+        most_ul = microlitres(sum(moved.total.high for moved in doubt.moved)) if doubt else 0
+        if params.delivered_ul > most_ul:
+            raise InputError(f"must be at most {most_ul:g}, all that was in doubt", "delivered_ul")
+        fraction = params.delivered_ul / most_ul if most_ul else 0.0
+    recovery.reconcile(core, record, fraction, params.reason, call.client)
+    return await known_record(call, params.id)

@@ -1,0 +1,166 @@
+"""What a technician tells the station about the bench."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, Strict, model_validator
+
+from edge.api.methods.station import Reasoned
+from edge.api.registry import TECHNICIAN, Call, method
+from edge.station.errors import NotNow
+from interlocks.gravimetry import bound_problem
+from protocol.devices import Camera
+from protocol.events import Calibrated, CornersMarked, Taught, VesselsSet
+from protocol.layout import nozzle_key
+from protocol.model import InputError, Model, NonNegative, Number, Positive, Reference, Triple
+from protocol.names import require
+from protocol.steps import Recipe
+from protocol.volume import microlitres, nanolitres
+
+Pixel = Annotated[tuple[NonNegative, NonNegative], Strict(False)]
+
+
+class VesselParams(Reasoned):
+    vessel: Reference
+    """The vessel."""
+    contents_ul: Recipe
+    """All that it now holds. `{}` says that it was emptied."""
+    lot: Reference | None = None
+    """The reagent's lot, which later records give."""
+    clean: bool = False
+    """It was washed or replaced, so no residue of what it held before counts any more."""
+
+
+class LabwareParams(Reasoned):
+    labware: Reference
+    """The plate or rack."""
+
+
+class TeachParams(Reasoned):
+    labware: Reference | None = None
+    """A plate, a rack or a vessel on the deck."""
+    nozzle: Reference | None = None
+    """Or a nozzle."""
+    offset_mm: Triple
+    """Where it really is, from where `station.toml` puts it. Replaces any earlier offset."""
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if (self.labware is None) == (self.nozzle is None):
+            raise InputError("give either labware or nozzle", "labware")
+        return self
+
+
+class OutsideCalibrationParams(Reasoned):
+    device: Reference
+    """A pump, or a device that keeps its own calibration, such as a pH probe."""
+    gain: Positive | None = None
+    """For a pump: delivered = gain × nominal + offset_ul."""
+    offset_ul: Number = 0
+    """See `gain`."""
+    reference: Reference | None = None
+    """The outside certificate's number."""
+
+
+class CornersParams(Model):
+    device: Reference
+    """A camera."""
+    corners_px: Annotated[list[Pixel], Field(min_length=4, max_length=4)]
+    """The centres of A1, A12, H12 and H1 in a full-size frame."""
+
+
+async def _set_vessels(call: Call, event: VesselsSet) -> object:
+    core = call.station.core
+    flows = core.ledger.in_flight.flows if core.ledger.in_flight else ()
+    if busy := {name for flow in flows for name in (flow.source, flow.target)} & {*event.vessels}:
+        raise NotNow(f"liquid is going into or out of {busy.pop()}; wait, or stop the station")
+    async with call.station.admissions.lock:
+        core.journal.append(event)
+        await call.station.admissions.rejudge_queue()
+    return call.station.state()
+
+
+@method("vessel.set", TECHNICIAN, writes=True)
+async def set_vessel(call: Call, params: VesselParams) -> object:
+    """Records a refill, an emptying, a clean or a measured level. Returns the state."""
+    layout = call.station.core.layout
+    place = layout.vessels[require(params.vessel, layout.vessels, "vessel", "vessel")]
+    contents_nl = {
+        require(name, layout.station.reagents, "reagent", "contents_ul", name): nanolitres(volume)
+        for name, volume in params.contents_ul.items()
+    }
+    if sum(contents_nl.values()) > place.capacity_nl:
+        capacity = microlitres(place.capacity_nl)
+        raise InputError(f"must add up to at most its capacity, {capacity:g}", "contents_ul")
+    present = {name: volume for name, volume in contents_nl.items() if volume}
+    event = VesselsSet(
+        [params.vessel], present, params.clean, params.lot, params.reason, call.client
+    )
+    return await _set_vessels(call, event)
+
+
+@method("labware.replace", TECHNICIAN, writes=True)
+async def replace_labware(call: Call, params: LabwareParams) -> object:
+    """Records a fresh plate or rack: every well is empty and clean. Returns the state."""
+    layout = call.station.core.layout
+    require(params.labware, layout.station.labware, "labware", "labware")
+    wells = [name for name, place in layout.vessels.items() if place.labware == params.labware]
+    return await _set_vessels(call, VesselsSet(wells, {}, True, None, params.reason, call.client))
+
+
+@method("offset.teach", TECHNICIAN, writes=True)
+async def teach(call: Call, params: TeachParams) -> object:
+    """Corrects a position. Zones are judged on the corrected one. Returns the state."""
+    core, layout = call.station.core, call.station.core.layout
+    if layout.gantry is None:
+        raise NotNow("this station has no gantry")
+    if params.nozzle:
+        target = nozzle_key(require(params.nozzle, layout.nozzles, "nozzle", "nozzle"))
+    else:
+        movable = layout.solids.keys() - layout.station.obstacles.keys()
+        target = require(params.labware or "", sorted(movable), "labware", "labware")
+    if max(map(abs, params.offset_mm)) > (bound := layout.gantry.max_teach_mm):
+        problem = f"must be within ±{bound:g} on each axis; for more, correct station.toml"
+        raise InputError(problem, "offset_mm")
+    async with call.station.admissions.lock:
+        if core.book.running or core.book.queue:
+            raise NotNow("the station is busy")
+        core.journal.append(Taught(target, params.offset_mm, params.reason, call.client))
+        core.rules.replace(core.rules.rules)
+    return call.station.state()
+
+
+@method("calibration.record", TECHNICIAN, writes=True)
+async def record_calibration(call: Call, params: OutsideCalibrationParams) -> object:
+    """Records a calibration that was made elsewhere, within the same bound as the station's own.
+    Returns the state, with the path of its `certificate`."""
+    core, layout = call.station.core, call.station.core.layout
+    able = [
+        name
+        for name in sorted(layout.calibratable)
+        if "dark" not in layout.capabilities[name].senses
+    ]
+    require(params.device, able, "device for an outside calibration", "device")
+    correction = {}
+    if pump := layout.pumps.get(params.device):
+        if params.gain is None:
+            raise InputError("is required for a pump", "gain")
+        if problem := bound_problem(pump, params.gain, params.offset_ul):
+            raise InputError(problem, "gain")
+        correction = {"gain": params.gain, "offset_ul": params.offset_ul}
+    elif params.gain is not None or params.offset_ul:
+        raise InputError("is only for a pump", "gain")
+    if core.book.running:
+        raise NotNow("the station is busy")
+    evidence = {"reference": params.reference, "reason": params.reason}
+    event = Calibrated(params.device, "outside", correction, evidence, None, call.client)
+    row = core.journal.append(event)
+    return {**call.station.state(), "certificate": f"/certificates/{row.seq}"}
+
+
+@method("camera.mark", TECHNICIAN, writes=True)
+async def mark_corners(call: Call, params: CornersParams) -> object:
+    """Gives the plate's corner wells, for a camera with no markers. Returns the state."""
+    core = call.station.core
+    require(params.device, core.layout.of_kind(Camera), "camera", "device")
+    core.journal.append(CornersMarked(params.device, params.corners_px, call.client))
+    return call.station.state()

@@ -1,0 +1,47 @@
+"""`stationd init` and `stationd check`."""
+
+from typing import Annotated
+
+import typer
+
+from edge.cli.common import HERE, Dir, reporting
+from edge.files.folder import Folder
+
+
+def init(
+    example: Annotated[str, typer.Option(help="colour, ph, pka or sequence.")] = "colour",
+    directory: Dir = HERE,
+) -> None:
+    """Write an example station, with its rules and its simulated bench."""
+    from edge.files.examples import write_example
+
+    with reporting():
+        written = write_example(example, directory)
+    typer.echo(f"Wrote {', '.join(written)} in {directory.absolute()}.")
+    typer.echo("Next: `stationd sim`, `stationd run`, `stationd token add`, `stationd commission`.")
+
+
+def check(directory: Dir = HERE) -> None:
+    """Validate the folder, without opening a device."""
+    from edge.files.rules_file import parse_rules
+    from edge.files.station_file import load_station
+    from edge.files.toml_file import read_text
+    from edge.journal.replay import stored_ledger
+    from edge.planning.rule_examples import require_passing
+
+    folder = Folder(directory)
+    with reporting():
+        layout = load_station(folder).layout
+        rules = parse_rules(read_text(folder.rules_file), layout)
+        require_passing(rules, layout, stored_ledger(folder.journal))
+    typer.echo(
+        f"{layout.station.name} is valid: {len(layout.devices)} devices, {len(layout.vessels)} "
+        f"vessels, {len(rules.file.rule)} rules, {len(rules.file.test)} examples."
+    )
+    if layout.guard is None:
+        typer.echo("It has no guard: nothing cuts actuator power if the daemon dies.")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(init)
+    app.command()(check)

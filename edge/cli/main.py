@@ -1,0 +1,48 @@
+"""The `stationd` command."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Annotated
+
+import typer
+
+import edge.cli
+
+
+def build() -> typer.Typer:
+    """Every module of this package that has a `register` adds its commands."""
+    app = typer.Typer(
+        help="Puts a hard interlock between a planner and a wet-lab bench.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_options)
+    for found in iter_modules(edge.cli.__path__):
+        if register := getattr(import_module(f"edge.cli.{found.name}"), "register", None):
+            register(app)
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from edge.version import VERSION
+
+        typer.echo(f"stationd {VERSION}")
+        raise typer.Exit
+
+
+def _options(
+    directory: Annotated[Path | None, typer.Option("--dir", help="The station's folder.")] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    if directory:
+        os.environ["STATIOND_DIR"] = str(directory)
+
+
+def main() -> None:
+    build()(prog_name="stationd")

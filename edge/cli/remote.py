@@ -1,0 +1,56 @@
+"""How commands reach the running station."""
+
+import asyncio
+import json
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from edge.cli.common import BAD_INPUT, REFUSED, fail
+from edge.files.folder import Folder
+
+if TYPE_CHECKING:
+    from stationd_client.connection import Connection
+
+T = TypeVar("T")
+
+_BAD_INPUT_CODES = (-32700, -32600, -32601, -32602, -32002)
+
+
+def with_station(directory: Path, work: "Callable[[Connection], Awaitable[T]]") -> T:
+    """Exits with a message if the station cannot be reached or answers with an error."""
+    import aiohttp
+
+    from stationd_client.connection import StationError, open_connection
+
+    endpoint = Folder(directory).endpoint
+    if not (token := os.environ.get("STATIOND_TOKEN", "").strip()):
+        fail("Set STATIOND_TOKEN. `stationd token add NAME --role ROLE` makes a token.", BAD_INPUT)
+    try:
+        url = json.loads(endpoint.read_bytes())["url"]
+    except OSError as error:
+        fail(f"No station is running in {directory.absolute()} ({endpoint}: {error.strerror}).")
+
+    async def connect_and_work() -> T:
+        async with open_connection(url, token) as connection:
+            return await work(connection)
+
+    try:
+        return asyncio.run(connect_and_work())
+    except StationError as error:
+        fail(
+            f"Error {error.code}: {error}", BAD_INPUT if error.code in _BAD_INPUT_CODES else REFUSED
+        )
+    except aiohttp.WSServerHandshakeError as error:
+        fail("The station does not know this token." if error.status == 401 else str(error))
+    except (aiohttp.ClientError, OSError) as error:
+        fail(f"The station at {url} does not answer: {error}")
+
+
+def explain(outcome: dict[str, Any]) -> str:
+    """Why an action or a reset did not succeed."""
+    lines = [outcome["detail"]] if outcome.get("detail") else []
+    for violation in outcome.get("violations", []):
+        lines += [f"[{violation['rule']}] {violation['message']}", f"  {violation['remedy']}"]
+    return "\n".join(lines)

@@ -1,0 +1,138 @@
+"""Keeps every device connected, identified and polled, each in a task of its own."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
+
+import structlog
+
+from drivers.base import Driver
+from drivers.errors import DeviceError, NoReply, WrongDevice
+from edge.devices.sensors import Sensors
+from edge.journal.journal import Journal
+from protocol.events import DeviceFound, DeviceLost, MadeSafe
+from protocol.layout import Layout
+
+log = structlog.get_logger()
+
+RETRY_S = 0.25
+_MISSES_TOLERATED = 1
+_SAFE_WITHIN_S = 10
+_CONNECTING = "connecting"
+
+
+def describe_fault(error: BaseException) -> str:
+    return str(error) if isinstance(error, DeviceError) and str(error) else repr(error)
+
+
+class Fleet:
+    def __init__(self, layout: Layout, drivers: Mapping[str, Driver], journal: Journal) -> None:
+        self._layout, self._journal = layout, journal
+        self.drivers = drivers
+        self.sensors = Sensors(layout, journal.add_reading)
+        self.offline = dict.fromkeys(drivers, _CONNECTING)
+        """Device to the reason."""
+        self.identities: dict[str, str] = {}
+        self.in_use = {name: asyncio.Lock() for name in drivers}
+        """Held through an operation, so that a reconnection cannot cut across one."""
+        self.watchers: dict[str, Callable[[], Awaitable[None]]] = {}
+        """What to call in place of `poll` and its pause, for the guard."""
+        self.on_found: Callable[[str], Awaitable[None]] | None = None
+        """Called before a device is made safe, while read-back still shows what it last did."""
+        self._keepers: dict[str, asyncio.Task[None]] = {}
+        self._changed = asyncio.Event()
+
+    def start(self) -> None:
+        self._keepers = {name: asyncio.create_task(self._keep(name)) for name in self.drivers}
+
+    async def close(self) -> None:
+        await _cancel(self._keepers.values())
+        await asyncio.gather(*(d.close() for d in self.drivers.values()), return_exceptions=True)
+
+    async def reconnect(self, names: list[str]) -> None:
+        """Start afresh with devices whose power has just come back."""
+        await _cancel([self._keepers[name] for name in names])
+        for name in names:
+            self.offline[name] = _CONNECTING
+            self._keepers[name] = asyncio.create_task(self._keep(name))
+
+    async def wait_online(self, names: Iterable[str], timeout_s: float) -> None:
+        wanted = set(names)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                while wanted & self.offline.keys():
+                    await self._changed.wait()
+
+    async def halt(self, name: str) -> None:
+        try:
+            async with asyncio.timeout(_SAFE_WITHIN_S):
+                await self.drivers[name].halt()
+        except Exception as error:  # one failed halt must not skip the rest
+            log.info("halt not confirmed", device=name, reason=describe_fault(error))
+
+    async def make_safe(self, name: str) -> None:
+        """Raises unless the safe state is read back."""
+        async with asyncio.timeout(_SAFE_WITHIN_S):
+            await self.drivers[name].make_safe()
+        if name in self._journal.ledger.settings:
+            self._journal.append(MadeSafe(name))
+
+    async def _keep(self, name: str) -> None:
+        while True:
+            try:
+                await self._connect(name)
+                await self._poll(name)
+            except Exception as error:  # a plug-in's own errors are faults of its device too
+                await self._lose(name, describe_fault(error))
+            await asyncio.sleep(RETRY_S)
+
+    async def _connect(self, name: str) -> None:
+        async with self.in_use[name]:
+            identity = await self.drivers[name].connect()
+            if (expected := self._layout.devices[name].identity) and expected not in identity:
+                raise WrongDevice(f"'{identity}' answers, not '{expected}'")
+            if self.on_found:
+                await self.on_found(name)
+            await self.make_safe(name)
+        if name not in self.watchers:
+            self.sensors.record(name, await self.drivers[name].poll())
+        del self.offline[name]
+        self.identities[name] = identity
+        self._journal.append(DeviceFound(name, identity))
+        log.info("device found", device=name, identity=identity)
+        self._changed.set()
+        self._changed.clear()
+
+    async def _poll(self, name: str) -> None:
+        driver, poll_s, misses = self.drivers[name], self._layout.devices[name].poll_s, 0
+        loop = asyncio.get_running_loop()
+        due = loop.time()
+        while True:
+            try:
+                if watch := self.watchers.get(name):
+                    await watch()
+                else:
+                    due = max(due + poll_s, loop.time())
+                    await asyncio.sleep(due - loop.time())
+                    self.sensors.record(name, await driver.poll())
+                misses = 0
+            except NoReply:
+                misses += 1
+                if misses > _MISSES_TOLERATED:
+                    raise
+
+    async def _lose(self, name: str, reason: str) -> None:
+        was = self.offline.get(name)
+        self.offline[name] = reason
+        if was != reason:
+            log.info("device lost", device=name, reason=reason)
+        if was is None:
+            self.sensors.lose(name)
+            # After any operation in flight has ended, so that it cannot restore a lost position.
+            async with self.in_use[name]:
+                self._journal.append(DeviceLost(name, reason, name == self._layout.gantry_name))
+
+
+async def _cancel(tasks: Iterable[asyncio.Task[None]]) -> None:
+    cancelled = [task for task in tasks if task.cancel()]
+    await asyncio.gather(*cancelled, return_exceptions=True)

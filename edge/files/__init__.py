@@ -1,0 +1,1 @@
+"""The station's folder and the files that people edit in it."""

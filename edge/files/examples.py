@@ -1,0 +1,45 @@
+"""The bundled example stations."""
+
+import random
+import socket
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from string import Template
+
+from edge.files.toml_file import FileError
+from protocol.names import require
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def write_example(name: str, directory: Path) -> list[str]:
+    """Returns the names of the files. Never overwrites one."""
+    require(name, sorted(path.name for path in EXAMPLES.iterdir() if path.is_dir()), "example")
+    sources = sorted(path for path in (EXAMPLES / name).iterdir() if path.is_file())
+    texts = {path.name: path.read_text(encoding="utf-8") for path in sources}
+    if "plate.json" in texts["station.toml"]:
+        texts["plate.json"] = (EXAMPLES / "plate.json").read_text(encoding="utf-8")
+    for file in texts:
+        if (directory / file).exists():
+            raise FileError(str(directory / file), "already exists; choose another folder")
+    templates = {file: Template(text) for file, text in texts.items() if file.endswith(".toml")}
+    ports = _free_ports({key for each in templates.values() for key in each.get_identifiers()})
+    texts |= {file: template.substitute(ports) for file, template in templates.items()}
+    directory.mkdir(parents=True, exist_ok=True)
+    for file, text in texts.items():
+        (directory / file).write_text(text, encoding="utf-8")
+    return list(texts)
+
+
+def _free_ports(names: set[str]) -> dict[str, int]:
+    """From below the range that the kernel gives to outgoing connections, any of which could
+    otherwise take a port between now and the start of its server."""
+    ports: dict[str, int] = {}
+    with ExitStack() as held:
+        for name in names:
+            while name not in ports:
+                port, probe = random.randrange(10_000, 32_000), held.enter_context(socket.socket())
+                with suppress(OSError):
+                    probe.bind(("127.0.0.1", port))
+                    ports[name] = port
+    return ports

@@ -1,0 +1,75 @@
+"""Where things are in a station's folder."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+
+    @property
+    def station_file(self) -> Path:
+        return self.root / "station.toml"
+
+    @property
+    def rules_file(self) -> Path:
+        return self.root / "rules.toml"
+
+    @property
+    def state(self) -> Path:
+        return self.root / "state"
+
+    @property
+    def journal(self) -> Path:
+        return self.state / "journal.sqlite"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.state / "artifacts"
+
+    @property
+    def tokens(self) -> Path:
+        return self.state / "tokens.json"
+
+    @property
+    def endpoint(self) -> Path:
+        return self.state / "endpoint.json"
+
+    @property
+    def lock(self) -> Path:
+        return self.state / "daemon.lock"
+
+    def make_state(self) -> None:
+        if not self.state.is_dir():
+            self.state.mkdir(mode=0o750, exist_ok=True)
+            _inherit_owner(self.state)
+
+
+def _inherit_owner(path: Path) -> None:
+    """A technician's sudo must not leave something that the service cannot read."""
+    if os.geteuid() == 0:
+        parent = path.parent.stat()
+        os.chown(path, parent.st_uid, parent.st_gid)
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
+    """After a power cut the file is the old one or the new one, never part of either."""
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            os.fchmod(descriptor, mode)
+            _inherit_owner(Path(temporary))
+            file.flush()
+            os.fsync(descriptor)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+    directory = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(directory)
+    finally:
+        os.close(directory)

@@ -1,0 +1,31 @@
+"""Loads the text of a rules file."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+
+from edge.files.toml_file import located, parse, tidy
+from edge.files.validation import validate
+from interlocks.fold import RULES_FILE
+from interlocks.rulebook import RULES_FORMAT, RuleBook, RulesFile
+from protocol.layout import Layout
+from protocol.model import InputError
+
+
+@dataclass(frozen=True)
+class Rules:
+    text: str
+    hash: str
+    file: RulesFile
+    name: str = RULES_FILE
+
+
+def parse_rules(text: str, layout: Layout, name: str = RULES_FILE) -> Rules:
+    """Raises FileError unless every rule fits the station. Does not run the examples."""
+    text = tidy(text)
+    data = parse(name, text, RULES_FORMAT)
+    with located(name, text):
+        if data.keys() <= {"format", "rule", "test"} and not data.get("rule"):
+            raise InputError("has no [[rule]]; a station needs at least one")
+        file = validate(RulesFile, data)
+        RuleBook(file.rule, layout)
+    return Rules(text, sha256(text.encode()).hexdigest(), file, name)

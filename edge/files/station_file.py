@@ -1,0 +1,77 @@
+"""Loads `station.toml` into a layout and its drivers, without opening any device."""
+
+import json
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from drivers import registry
+from drivers.base import Driver, Setup
+from drivers.links.pool import LinkPool
+from edge.files.folder import Folder
+from edge.files.toml_file import FileError, located, parse, read_text
+from edge.files.validation import explain, validate
+from protocol.devices import Heater
+from protocol.labware import LabwareDefinition
+from protocol.layout import Layout
+from protocol.model import InputError
+from protocol.station import STATION_FORMAT, StationFile
+
+
+@dataclass(frozen=True)
+class Equipment:
+    text: str
+    layout: Layout
+    drivers: dict[str, Driver]
+    links: LinkPool
+
+
+def load_station(folder: Folder) -> Equipment:
+    """Raises FileError."""
+    file, text = folder.station_file.name, read_text(folder.station_file)
+    with located(file, text):
+        station = validate(StationFile, parse(file, text, STATION_FORMAT))
+        definitions = {
+            name: load_labware(folder.root / labware.definition)
+            for name, labware in station.labware.items()
+        }
+        links = LinkPool(folder.root)
+        drivers = {
+            name: _create_driver(Setup(name, device, folder.root, links))
+            for name, device in station.devices.items()
+        }
+        capabilities = {name: driver.capabilities for name, driver in drivers.items()}
+        return Equipment(text, Layout(station, definitions, capabilities), drivers, links)
+
+
+def load_labware(path: Path) -> LabwareDefinition:
+    try:
+        return validate(LabwareDefinition, json.loads(read_text(path)))
+    except json.JSONDecodeError as error:
+        raise FileError(path.name, f"not valid JSON: {error.msg}", error.lineno) from None
+    except InputError as error:
+        raise FileError(path.name, error.problem, key=error.field) from None
+
+
+def _create_driver(setup: Setup) -> Driver:
+    try:
+        driver = _camera(setup) if setup.device.kind == "camera" else registry.create(setup)
+    except ValidationError as error:
+        raise explain(error, setup.device.options).under("devices", setup.name, "options") from None
+    except InputError as error:
+        raise error.under("devices", setup.name) from None
+    can = driver.capabilities
+    heats = "celsius" in can.controls
+    if isinstance(setup.device, Heater) != heats or (heats and "temperature" not in can.readings):
+        problem = 'a device is a "heater" exactly when it sets celsius and reads temperature'
+        raise InputError(problem, "devices", setup.name, "kind")
+    return driver
+
+
+def _camera(setup: Setup) -> Driver:
+    if setup.device.driver != "camera":
+        return registry.create(setup)
+    driver: Driver = import_module("edge.devices.camera").DRIVER(setup)  # OpenCV, only if needed
+    return driver

@@ -1,0 +1,106 @@
+"""Rebuilds the ledger, and actions' records, from the journal's rows."""
+
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from edge.journal.store import JournalError, Row, Store
+from edge.version import VERSION
+from interlocks.fold import fold
+from interlocks.ledger import Ledger
+from protocol import events
+from protocol.events import Event, event_codec
+from protocol.records import OPEN_STATUSES, Record
+
+
+@cache
+def ledger_codec() -> TypeAdapter[Ledger]:
+    return TypeAdapter(Ledger)
+
+
+def timestamp(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def decode(row: Row) -> Event:
+    try:
+        return event_codec().validate_json(row.data)
+    except ValidationError:
+        raise JournalError(f"event {row.seq} is from a newer stationd; upgrade") from None
+
+
+def restore_ledger(store: Store) -> Ledger:
+    """A snapshot is only a cache: one from another version is passed over."""
+    ledger, after = Ledger(), 0
+    if (snapshot := store.snapshot()) and snapshot.version == VERSION:
+        with suppress(ValidationError):
+            ledger, after = ledger_codec().validate_json(snapshot.ledger), snapshot.seq
+    for row in store.verified(after):
+        fold(ledger, decode(row), row.clock_s)
+    return ledger
+
+
+def stored_ledger(path: Path) -> Ledger:
+    """For commands that work without the daemon. A station that has never run knows nothing."""
+    if not path.exists():
+        return Ledger()
+    with closing(Store(path)) as store:
+        return restore_ledger(store)
+
+
+def record_from(rows: Iterable[Row]) -> Record | None:
+    record = None
+    for row in rows:
+        event = decode(row)
+        if isinstance(event, events.Submitted):
+            record = new_record(event, row.time)
+        elif record:
+            update_record(record, event, row.time)
+    return record
+
+
+def new_record(event: events.Submitted, time: float) -> Record:
+    submitted = timestamp(time)
+    return Record(
+        id=event.id,
+        status=event.status,
+        steps=event.steps,
+        client=event.client,
+        role=event.role,
+        submitted=submitted,
+        rules=event.rules,
+        run=event.run,
+        reasoning=event.reasoning,
+        vessels=event.vessels,
+        violations=list(event.violations),
+        detail=event.detail,
+        ended=None if event.status in OPEN_STATUSES else submitted,
+    )
+
+
+def update_record(record: Record, event: Event, time: float) -> None:
+    match event:
+        case events.Progressed():
+            record.status, record.steps_done = event.status, event.steps_done
+            record.rules, record.detail = event.rules, event.detail
+            record.violations = list(event.violations)
+            if event.status not in OPEN_STATUSES:
+                record.ended = timestamp(time)
+        case events.Observed():
+            record.observations.append(event.observation)
+        case events.Ended():
+            record.doses += event.doses
+        case events.Approved():
+            record.approved_by = event.by
+        case events.Breached():
+            record.violations += event.violations
+        case events.MarkedSuspect():
+            record.suspect.append(event.device)
+        case events.Settled():
+            record.status, record.detail = event.status, f"Settled by {event.by}: {event.reason}"
+            if event.status == "done":
+                record.steps_done = len(record.steps)

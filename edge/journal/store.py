@@ -1,0 +1,213 @@
+"""The journal's SQLite file. Blocking: the daemon calls it only from threads of its own."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+JOURNAL_FORMAT = 1
+GENESIS = "0" * 64
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY, time REAL NOT NULL, clock_s REAL NOT NULL, topic TEXT NOT NULL,
+    action TEXT, run TEXT, data TEXT NOT NULL, hash TEXT NOT NULL
+);
+CREATE INDEX events_by_action ON events (action) WHERE action IS NOT NULL;
+CREATE INDEX events_by_run ON events (run) WHERE run IS NOT NULL;
+CREATE TABLE readings (seq INTEGER PRIMARY KEY, time REAL NOT NULL, data TEXT NOT NULL);
+CREATE TABLE head (seq INTEGER, hash TEXT, last_seq INTEGER, pruned_seq INTEGER);
+INSERT INTO head VALUES (0, '{GENESIS}', 0, 0);
+CREATE TABLE snapshot (seq INTEGER, version TEXT, ledger BLOB, hash TEXT);
+PRAGMA user_version = {JOURNAL_FORMAT};
+COMMIT;
+"""
+_COLUMNS = "seq, time, clock_s, topic, action, run, data"
+
+
+class JournalError(Exception):
+    """The journal cannot be read or written, or is not as it was written."""
+
+
+class Row(NamedTuple):
+    """An event, or a sensor reading. The two share one sequence; only events are chained."""
+
+    seq: int
+    time: float
+    clock_s: float
+    topic: str
+    action: str | None
+    run: str | None
+    data: str
+
+
+class Head(NamedTuple):
+    seq: int
+    hash: str
+    last_seq: int
+    """Of events and readings together."""
+    pruned_seq: int
+    """Readings up to here are past retention."""
+
+
+class Snapshot(NamedTuple):
+    seq: int
+    version: str
+    ledger: bytes
+
+
+def chain(previous: str, row: Row) -> str:
+    fields = (previous, str(row.seq), repr(row.time), repr(row.clock_s), row.topic)
+    return sha256(
+        "\n".join((*fields, row.action or "", row.run or "", row.data)).encode()
+    ).hexdigest()
+
+
+class Store:
+    def __init__(self, path: Path, *, writable: bool = False) -> None:
+        try:
+            mode = "rwc" if writable else "ro"
+            self._db = sqlite3.connect(
+                f"{path.absolute().as_uri()}?mode={mode}", uri=True, check_same_thread=False
+            )
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+            if version > JOURNAL_FORMAT:
+                raise JournalError(
+                    f"{path} has format {version}, and this stationd reads up to "
+                    f"{JOURNAL_FORMAT}; upgrade stationd"
+                )
+            if writable:
+                self._db.execute("PRAGMA journal_mode = WAL")
+                self._db.execute("PRAGMA synchronous = FULL")
+                if version == 0:
+                    self._db.executescript(_SCHEMA)
+            self.head()
+        except sqlite3.Error as error:
+            raise JournalError(f"{path}: {error}") from None
+
+    def close(self) -> None:
+        self._db.close()
+
+    def head(self) -> Head:
+        if (found := self._db.execute("SELECT * FROM head").fetchone()) is None:
+            raise JournalError("the journal's head row is missing")
+        return Head(*found)
+
+    def write(self, rows: Sequence[Row], snapshot: Snapshot | None = None) -> None:
+        """All or nothing, and on disk when it returns."""
+        try:
+            with self._db:
+                seq, digest, last_seq, _ = self.head()
+                for row in rows:
+                    if row.seq <= last_seq:
+                        continue  # an earlier commit reported failure and yet took effect
+                    if row.topic == "sensor":
+                        values = (row.seq, row.time, row.data)
+                        self._db.execute("INSERT INTO readings VALUES (?, ?, ?)", values)
+                        continue
+                    seq, digest = row.seq, chain(digest, row)
+                    self._db.execute("INSERT INTO events VALUES (?,?,?,?,?,?,?,?)", (*row, digest))
+                    if snapshot and snapshot.seq == seq:
+                        self._db.execute("DELETE FROM snapshot")
+                        sealed = (*snapshot, _seal(digest, snapshot.ledger))
+                        self._db.execute("INSERT INTO snapshot VALUES (?, ?, ?, ?)", sealed)
+                head = (seq, digest, max(last_seq, rows[-1].seq))
+                self._db.execute("UPDATE head SET seq = ?, hash = ?, last_seq = ?", head)
+        except sqlite3.Error as error:
+            raise JournalError(f"the journal cannot be written: {error}") from None
+
+    def prune_readings(self, before_time: float, most: int) -> int:
+        """Drops the oldest readings, up to the first that is new enough. Returns how many."""
+        try:
+            with self._db:
+                oldest = self._db.execute(
+                    "SELECT seq, time FROM readings ORDER BY seq LIMIT ?", (most,)
+                ).fetchall()
+                count = next(
+                    (i for i, (_, t) in enumerate(oldest) if t >= before_time), len(oldest)
+                )
+                if count:
+                    last = (oldest[count - 1][0],)
+                    self._db.execute("DELETE FROM readings WHERE seq <= ?", last)
+                    self._db.execute("UPDATE head SET pruned_seq = ?", last)
+                return count
+        except sqlite3.Error as error:
+            raise JournalError(f"the journal cannot be written: {error}") from None
+
+    def snapshot(self) -> Snapshot | None:
+        """The latest, unless it does not belong to this chain."""
+        found = self._db.execute(
+            "SELECT seq, version, ledger, s.hash, e.hash FROM snapshot s JOIN events e USING (seq)"
+        ).fetchone()
+        return Snapshot(*found[:3]) if found and found[3] == _seal(found[4], found[2]) else None
+
+    def verified(self, after: int = 0) -> Iterator[Row]:
+        """Every event after this one. Raises JournalError where the chain is broken."""
+        self._db.execute("BEGIN")  # one view, while the daemon goes on writing
+        try:
+            head = self.head()
+            start = self._db.execute("SELECT hash FROM events WHERE seq = ?", (after,)).fetchone()
+            seq, digest = after, start[0] if start else GENESIS
+            query = f"SELECT {_COLUMNS}, hash FROM events WHERE seq > ? ORDER BY seq"
+            for *fields, stored in self._db.execute(query, (after,)):
+                row = Row(*fields)
+                seq, digest = row.seq, chain(digest, row)
+                if digest != stored:
+                    raise JournalError(
+                        f"the chain breaks at event {seq}: it was edited or moved, or the one "
+                        "before it was removed"
+                    )
+                yield row
+            if (seq, digest) != head[:2]:
+                raise JournalError(f"the journal ends at event {seq}, and should end at {head.seq}")
+        except (sqlite3.Error, TypeError) as error:
+            raise JournalError(f"the journal is damaged: {error}") from None
+        finally:
+            self._db.rollback()
+
+    def last_event(self) -> Row | None:
+        return next(iter(self._rows("ORDER BY seq DESC LIMIT 1")), None)
+
+    def of_action(self, action: str) -> list[Row]:
+        return self._rows("WHERE action = ? ORDER BY seq", action)
+
+    def of_run(self, run: str) -> list[Row]:
+        """The run's own events, and the submissions that name it."""
+        return self._rows("WHERE run = ? ORDER BY seq", run)
+
+    def newest(self, topic: str, event: str, limit: int, before: int | None = None) -> list[Row]:
+        """The latest events of one kind, newest first."""
+        return self._rows(
+            "WHERE seq < ? AND topic = ? AND json_extract(data, '$.event') = ?"
+            " ORDER BY seq DESC LIMIT ?",
+            before or 2**62,
+            topic,
+            event,
+            limit,
+        )
+
+    def between(self, after: int, until: int, *, with_readings: bool, limit: int) -> list[Row]:
+        query = "WHERE seq > ?1 AND seq <= ?2"
+        if with_readings:
+            query += (
+                " UNION ALL SELECT seq, time, 0, 'sensor', NULL, NULL, data FROM readings"
+                " WHERE seq > ?1 AND seq <= ?2"
+            )
+        return self._rows(f"{query} ORDER BY seq LIMIT ?3", after, until, limit)
+
+    def copy_to(self, path: Path) -> None:
+        """A consistent copy, even while the daemon writes."""
+        self._db.execute("VACUUM INTO ?", (str(path),))
+
+    def _rows(self, condition: str, *parameters: object) -> list[Row]:
+        try:
+            found = self._db.execute(f"SELECT {_COLUMNS} FROM events {condition}", parameters)
+            return [Row(*fields) for fields in found]
+        except sqlite3.Error as error:
+            raise JournalError(f"the journal cannot be read: {error}") from None
+
+
+def _seal(event_hash: str, ledger: bytes) -> str:
+    return sha256(event_hash.encode() + ledger).hexdigest()

@@ -1,0 +1,1 @@
+"""From steps to operations, and their rehearsal. No I/O, and no power to permit."""

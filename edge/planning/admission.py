@@ -1,0 +1,156 @@
+"""Plays a whole action against a scratch ledger. It is admitted entirely or refused entirely."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from edge.planning.planner import Planner
+from edge.planning.step_names import fills
+from edge.planning.strokes import Unplannable
+from interlocks.case import Case
+from interlocks.decide import Rehearsed, at_step, stopped
+from interlocks.ledger import Ledger
+from interlocks.rules.approval import APPROVAL
+from protocol.records import Violation
+from protocol.steps import AnyStep, Calibrate
+
+MAX_OPERATIONS = 30_000
+STATION = "station"
+"""The client and role of the work that the station starts by itself."""
+
+
+@dataclass(frozen=True)
+class Request:
+    steps: Sequence[AnyStep]
+    client: str
+    role: str
+    run: str | None = None
+
+
+@dataclass
+class Plan:
+    vessels: list[str | None] = field(default_factory=list)
+    steps: list[Rehearsed] = field(default_factory=list)
+    violations: list[Violation] = field(default_factory=list)
+    """The first of each rule."""
+
+    @property
+    def approvals_needed(self) -> list[str]:
+        return [violation.rule for violation in self.violations if violation.kind == APPROVAL]
+
+    def add(self, violations: list[Violation], step: int) -> None:
+        known = {violation.rule for violation in self.violations}
+        self.violations += [found for found in at_step(violations, step) if found.rule not in known]
+
+
+class Rehearsal:
+    """Iterate to play it, a step at a time, so that a long action need not hold up the caller.
+
+    `ledger` is a scratch copy, and ends as the action would leave it.
+    """
+
+    def __init__(
+        self,
+        planner: Planner,
+        request: Request,
+        ledger: Ledger,
+        case: Case,
+        *,
+        vessels: Sequence[str | None] = (),
+        taken: frozenset[str] = frozenset(),
+    ) -> None:
+        """`vessels` were chosen at an earlier rehearsal; `taken` are promised to other actions."""
+        self._planner, self._request, self._case = planner, request, replace(case)
+        self._chosen, self._taken = vessels, set(taken)
+        self.ledger = ledger
+        self.plan = Plan()
+
+    def play(self) -> Plan:
+        for _ in self:
+            pass
+        return self.plan
+
+    def __iter__(self) -> Iterator[None]:
+        plan, ledger = self.plan, self.ledger
+        plan.add(standing_violations(self._request, ledger, self._case.now_s), 0)
+        # A well that the action names is not "clean" for its own mixes, even before it is filled.
+        self._taken |= {to for step in self._request.steps if (to := getattr(step, "to", None))}
+        last_filled, operations = None, 0
+        for index, step in enumerate(self._request.steps):
+            try:
+                vessel = self._chosen[index] if self._chosen else None
+                vessel = vessel or self._planner.vessel_for(step, last_filled, ledger, self._taken)
+                rehearsed = self._play_step(step, vessel)
+                operations += len(rehearsed.operations)
+                if operations > MAX_OPERATIONS:
+                    message = f"The action needs more than {MAX_OPERATIONS} device operations."
+                    raise Unplannable("size", message, "Split it into smaller actions.")
+            except Unplannable as problem:
+                plan.add([problem.violation], index)
+                return
+            plan.vessels.append(vessel)
+            plan.steps.append(rehearsed)
+            plan.add(rehearsed.violations, index)
+            if vessel and fills(step):
+                last_filled = vessel
+                self._taken.add(vessel)
+            yield
+
+    def _play_step(self, step: AnyStep, vessel: str | None) -> Rehearsed:
+        planner, case, request = self._planner, self._case, self._request
+        case.grant, case.step_kind = planner.grant_for(step), step.do
+        operations = planner.plan(step, vessel, self.ledger, case)
+        run = None if isinstance(step, Calibrate) else request.run
+        rehearsed = planner.interlock.rehearse(operations, self.ledger, case, run)
+        if isinstance(step, Calibrate) and request.role not in ("technician", STATION):
+            rehearsed.violations.extend(self._may_calibrate(step.device))
+        if rehearsed.changes:
+            rehearsed.violations.extend(self._within_budget())
+        return rehearsed
+
+    def _may_calibrate(self, device: str) -> list[Violation]:
+        checks = self._planner.interlock.calibration_checks[device]
+        own = [check for check in checks if not check.name.startswith("run:")]
+        if own and all(check.rule.coordinator_may_calibrate for check in own):
+            return []
+        name = next((c.name for c in own if not c.rule.coordinator_may_calibrate), None)
+        message = f"The rules do not let a coordinator calibrate {device}."
+        return [
+            Violation(name or "station:calibration", "calibration", message, "Ask a technician.")
+        ]
+
+    def _within_budget(self) -> list[Violation]:
+        run = self.ledger.runs.get(self._request.run or "")
+        if run is None or run.max_samples is None or run.samples_used <= run.max_samples:
+            return []
+        return [
+            Violation(
+                "station:samples",
+                "budget",
+                f"This would be sample {run.samples_used}; the run's budget is {run.max_samples}.",
+                "Work with the samples that the run has, or ask a person to raise its budget.",
+                run.samples_used,
+                run.max_samples,
+            )
+        ]
+
+
+def standing_violations(request: Request, ledger: Ledger, now_s: float) -> list[Violation]:
+    """What refuses an action whatever its steps are."""
+    violations = [stopped(ledger.stop.cause)] if ledger.stop else []
+    if request.role != "coordinator":
+        return violations
+    if rule := ledger.suspended.get(request.client):
+        message = f"{request.client} is suspended after repeated refusals."
+        remedy = "A technician or safety officer can let it back: `client.reinstate`."
+        violations.append(Violation(rule, "lockout", message, remedy))
+    for run_id, run in ledger.runs.items():
+        if run.opened.client == request.client:
+            if run.sealed:
+                message = f"The run '{run_id}' that was set for {request.client} is closed."
+                remedy = "A technician or safety officer can release it: `run.close`."
+                violations.append(Violation("station:run", "run", message, remedy))
+        elif run.until_s > now_s:
+            message = f"The run '{run_id}' has sole use of the station."
+            remedy = f"Wait until it closes, or its lease ends in {run.until_s - now_s:.0f} s."
+            violations.append(Violation("station:run", "run", message, remedy))
+    return violations

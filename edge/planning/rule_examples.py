@@ -1,0 +1,113 @@
+"""Runs the `[[test]]` examples of a rules file."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from edge.files.rules_file import Rules
+from edge.files.toml_file import located
+from edge.planning.admission import Rehearsal, Request
+from edge.planning.planner import Planner
+from edge.planning.step_names import check_names
+from interlocks.case import Case
+from interlocks.contents import EMPTY, Contents
+from interlocks.decide import Interlock
+from interlocks.ledger import Calibration, Ledger
+from interlocks.outcomes import Outcomes
+from interlocks.rulebook import BUILT_IN, Example
+from interlocks.rules.sensor import SensorRule
+from protocol.events import Amount
+from protocol.layout import Layout, syringe_of
+from protocol.model import InputError
+from protocol.names import require
+from protocol.readings import SensorState
+from protocol.volume import nanolitres
+
+
+@dataclass(frozen=True)
+class ExampleResult:
+    name: str
+    result: Literal["passed", "failed", "untested"]
+    detail: str
+
+
+def ready_ledger(layout: Layout, known: Ledger) -> Ledger:
+    """Homed and calibrated at time 0, with full bottles, and the colours that `known` learnt."""
+    ledger = Ledger(reference_samples=known.reference_samples, samples=known.samples)
+    ledger.position_mm = layout.gantry.home_mm if layout.gantry else None
+    for name in layout.pumps:
+        ledger.plungers[name], ledger.vessels[syringe_of(name)] = 0, EMPTY
+    ledger.calibrations = dict.fromkeys(layout.calibratable, Calibration({}, 0, 0))
+    for name, vessel in layout.station.vessels.items():
+        if vessel.holds:
+            ledger.vessels[name] = _holding({vessel.holds: vessel.fill_ul or vessel.capacity_ul})
+    return ledger
+
+
+def agreeable_sensors(rules: Rules) -> dict[str, SensorState]:
+    """Readings that satisfy every sensor rule, where one value can."""
+    values: dict[str, float] = {}
+    for rule in rules.file.rule:
+        if isinstance(rule, SensorRule):
+            value = values.get(rule.sensor, 0)
+            value = value if rule.min is None else max(value, rule.min)
+            values[rule.sensor] = value if rule.max is None else min(value, rule.max)
+    return {sensor: SensorState(value, "good", 0, 0) for sensor, value in values.items()}
+
+
+def run_examples(rules: Rules, layout: Layout, known: Ledger) -> list[ExampleResult]:
+    """Raises FileError if an example names something that is not there."""
+    planner = Planner(Interlock(layout, rules.file.rule, Outcomes()))
+    results = []
+    with located(rules.name, rules.text):
+        for index, example in enumerate(rules.file.test):
+            try:
+                results.append(_run(example, rules, planner, known))
+            except InputError as error:
+                raise error.under("test", index) from None
+    return results
+
+
+def require_passing(rules: Rules, layout: Layout, known: Ledger) -> None:
+    for index, example in enumerate(run_examples(rules, layout, known)):
+        if example.result == "failed":
+            with located(rules.name, rules.text):
+                raise InputError(f"'{example.name}' fails: {example.detail}", "test", index)
+
+
+def _holding(contents_ul: dict[str, float]) -> Contents:
+    volumes = {name: nanolitres(volume) for name, volume in contents_ul.items()}
+    return Contents.of({name: Amount(volume, volume) for name, volume in volumes.items()})
+
+
+def _run(example: Example, rules: Rules, planner: Planner, known: Ledger) -> ExampleResult:
+    layout, name, expected = planner.layout, example.name, example.refused_by
+    check_names(example.steps, layout)
+    if expected and not expected.startswith(BUILT_IN):
+        require(expected, [rule.name for rule in rules.file.rule], "rule", "refused_by")
+    ledger, sensors = ready_ledger(layout, known), agreeable_sensors(rules)
+    for vessel, contents_ul in example.given_ul.items():
+        require(vessel, layout.vessels, "vessel", "given_ul")
+        for reagent in contents_ul:
+            require(reagent, layout.station.reagents, "reagent", "given_ul", vessel)
+        ledger.vessels[vessel] = _holding(contents_ul)
+    for sensor, value in example.readings.items():
+        sensors[require(sensor, layout.sensors, "sensor", "readings")] = SensorState(
+            value, "good", 0, 0
+        )
+    case = Case((example.calibration_age_h or 0) * 3600, sensors)
+    request = Request(example.steps, "example", "coordinator")
+    violations = Rehearsal(planner, request, ledger, case).play().violations
+
+    # Before commissioning every colour is refused, which would prove nothing either way.
+    blind = not (known.reference_samples or known.samples)
+    unjudged = [found.rule for found in violations if blind and found.kind == "colour_zone"]
+    violations = [found for found in violations if found.rule not in unjudged]
+    if expected in unjudged or (unjudged and not expected and not violations):
+        return ExampleResult(name, "untested", "needs the colours that commissioning measures")
+    if violations:
+        decisive = next((found for found in violations if found.rule == expected), violations[0])
+        detail = f"refused by {decisive.rule}: {decisive.message}"
+        return ExampleResult(name, "passed" if decisive.rule == expected else "failed", detail)
+    if expected:
+        return ExampleResult(name, "failed", f"it is allowed, and {expected} should refuse it")
+    return ExampleResult(name, "passed", "allowed")

@@ -1,0 +1,207 @@
+"""The operations that move the head and liquid. Steps and procedures are made of these.
+
+Each generator reads the scratch ledger as it goes: rehearsal has carried out every operation that
+it has yielded so far.
+"""
+
+from collections.abc import Iterator
+from math import ceil
+
+from edge.planning.routes import Router
+from interlocks.case import Case, Change
+from interlocks.contents import Contents
+from interlocks.decide import Interlock
+from interlocks.ledger import Ledger
+from interlocks.metering import largest_stroke_nl, steps_for
+from interlocks.motion import BOTTOM_CLEARANCE_MM
+from interlocks.rules.zone import ZoneCheck
+from protocol.devices import Port, Pump
+from protocol.events import Amount
+from protocol.geometry import Point, minus
+from protocol.layout import syringe_of
+from protocol.operations import Draw, Operation, Push, Travel
+from protocol.records import Violation
+from protocol.volume import nanolitres
+
+MAX_STROKES = 250
+
+Operations = Iterator[Operation]
+
+
+class Unplannable(Exception):
+    def __init__(self, kind: str, message: str, remedy: str) -> None:
+        super().__init__(message)
+        self.violation = Violation(f"station:{kind}", kind, message, remedy)
+
+
+class Strokes:
+    def __init__(self, interlock: Interlock) -> None:
+        self._interlock = interlock
+        self.layout = layout = interlock.layout
+        self._router = None
+        if motion := interlock.limits.motion:
+            zones = [check.barrier for check in interlock.book.of_kind(ZoneCheck)]
+            self._router = Router(motion.travel, [*zones, *motion.solids.values()])
+        self._wastes = [name for name, place in layout.vessels.items() if place.role == "waste"]
+        self._supplies: dict[str, list[tuple[str, str]]] = {}
+        for name, pump in layout.pumps.items():
+            for source in self.sources_of(pump):
+                reagent = layout.vessels[source].holds or ""
+                self._supplies.setdefault(reagent, []).append((name, source))
+
+    def sources_of(self, pump: Pump) -> list[str]:
+        return [vessel for vessel in pump.sources if self.layout.vessels[vessel].holds]
+
+    def travel(self, end: Point, ledger: Ledger) -> Operations:
+        gantry, name = self.layout.gantry, self.layout.gantry_name
+        assert gantry and self._router
+        start = ledger.position_mm
+        # With no known start the interlock refuses, and says why.
+        for point in self._router.route(start, end) if start else [end]:
+            yield Travel(name, point, gantry.speed_mm_s)
+
+    def hover_point(self, nozzle: str, vessel: str) -> Point:
+        mouth = self.layout.vessels[vessel].mouth
+        assert mouth and self.layout.gantry
+        x, y, rim = mouth.centre_mm
+        return minus((x, y, rim + self.layout.gantry.hover_mm), self.layout.nozzles[nozzle])
+
+    def aim(self, pump: Pump, vessel: str, ledger: Ledger) -> Operations:
+        if vessel not in pump.outlets and pump.nozzle:
+            yield from self.withdraw(ledger)
+            yield from self.travel(self.hover_point(pump.nozzle, vessel), ledger)
+
+    def withdraw(self, ledger: Ledger) -> Operations:
+        """Lift a nozzle that is down in a vessel."""
+        gantry, position = self.layout.gantry, ledger.position_mm
+        place = self.layout.vessels.get(ledger.inside or "")
+        if gantry and position and place and place.mouth:
+            lowest_tip = min(tip[2] for tip in self.layout.nozzles.values())
+            clear = place.mouth.centre_mm[2] + gantry.hover_mm - lowest_tip
+            if position[2] < clear:
+                end = (position[0], position[1], clear)
+                yield Travel(self.layout.gantry_name, end, gantry.speed_mm_s, ledger.inside)
+
+    @staticmethod
+    def port_to(pump: Pump, vessel: str) -> Port:
+        return pump.outlets.get(vessel, pump.nozzle_port)
+
+    def supply(self, reagent: str, target: str, volume_nl: int, ledger: Ledger) -> tuple[str, str]:
+        """A pump and a source for the reagent: the first with enough, else the first."""
+        options = [
+            (name, source)
+            for name, source in self._supplies.get(reagent, [])
+            if self.layout.reaches(self.layout.pumps[name], target)
+        ]
+        if not options:
+            remedy = "Choose another vessel, or ask for it in a `manual` step."
+            raise Unplannable("plumbing", f"No pump can bring {reagent} to {target}.", remedy)
+        for name, source in options[:-1]:
+            low, _, slack = ledger.contents(source).total
+            if low - slack - self.layout.vessels[source].dead_nl > volume_nl:
+                return name, source
+        return options[-1]
+
+    def dispense(
+        self, reagent: str, target: str, volume_nl: int, ledger: Ledger, case: Case
+    ) -> Operations:
+        if not volume_nl:
+            return
+        name, source = self.supply(reagent, target, volume_nl, ledger)
+        if others := ledger.contents(source).parts.keys() - {reagent}:
+            message = f"{source} should hold {reagent}, and is recorded as holding {min(others)}."
+            raise Unplannable("plumbing", message, "Have a technician put that right.")
+        yield from self.transfer(name, source, target, volume_nl, ledger, case)
+
+    def transfer(
+        self, name: str, source: str, target: str, volume_nl: int, ledger: Ledger, case: Case
+    ) -> Operations:
+        pump = self.layout.pumps[name]
+        yield from self.prepare(name, source, ledger, case)
+        strokes = ceil(volume_nl / largest_stroke_nl(ledger, name, pump))
+        if strokes > MAX_STROKES:
+            strokes = 1  # the interlock refuses this as too large, with every limit that it breaks
+        for index in range(strokes):
+            share = volume_nl // strokes + (index < volume_nl % strokes)
+            steps = steps_for(ledger, name, pump, share)
+            yield from self.stroke(name, source, target, share, steps, ledger)
+
+    def prepare(self, name: str, source: str, ledger: Ledger, case: Case) -> Operations:
+        """Discard what an earlier action left in the syringe, and wash out other liquids."""
+        pump = self.layout.pumps[name]
+        yield from self._discard(name, ledger, case)
+        if pump.wash_with:
+            harmless = ledger.contents(source).traces | {pump.wash_with}
+            if not ledger.contents(syringe_of(name)).traces <= harmless:
+                yield from self.wash(name, ledger, case)
+
+    def wash(self, name: str, ledger: Ledger, case: Case) -> Operations:
+        pump = self.layout.pumps[name]
+        yield from self._discard(name, ledger, case)
+        source = next(v for v in pump.inlets if self.layout.vessels[v].holds == pump.wash_with)
+        waste = self.waste_for(name, source, ledger, case)
+        volume_nl = nanolitres(pump.syringe_ul * 0.75)
+        steps = steps_for(ledger, name, pump, volume_nl)
+        calibrated = case.step_kind not in ("calibrate", "prime")
+        if not calibrated:
+            steps = pump.stroke_steps * 3 // 4
+        for _ in range(pump.wash_cycles):
+            yield from self.stroke(name, source, waste, volume_nl, steps, ledger, calibrated)
+
+    def stroke(
+        self,
+        name: str,
+        source: str,
+        target: str,
+        volume_nl: int,
+        steps: int,
+        ledger: Ledger,
+        calibrated: bool = True,
+    ) -> Operations:
+        pump = self.layout.pumps[name]
+        if source in pump.sources:
+            # Travel first: if the way is blocked, nothing is left standing in the syringe.
+            yield from self.aim(pump, target, ledger)
+            if not pump.barrel:
+                yield Draw(name, source, pump.inlets[source], volume_nl, steps, calibrated)
+        else:
+            yield from self._dip(pump, source, ledger)
+            yield Draw(name, source, pump.nozzle_port, volume_nl, steps, calibrated)
+            yield from self.withdraw(ledger)
+            yield from self.aim(pump, target, ledger)
+        yield Push(name, target, self.port_to(pump, target), volume_nl, steps, calibrated)
+
+    def waste_for(self, name: str, source: str | None, ledger: Ledger, case: Case) -> str:
+        """The first waste that may take what the syringe and the source hold, else the first."""
+        pump = self.layout.pumps[name]
+        wastes = [waste for waste in self._wastes if self.layout.reaches(pump, waste)]
+        if not wastes:
+            remedy = "Add a waste vessel to station.toml."
+            raise Unplannable("plumbing", f"{name} reaches no waste.", remedy)
+        reagents = ledger.contents(syringe_of(name)).traces
+        for vessel in [source] if source else self.sources_of(pump):
+            reagents |= {self.layout.vessels[vessel].holds or ""}
+        liquid = Contents.of(dict.fromkeys(reagents, Amount(0, nanolitres(pump.syringe_ul))))
+        for waste in wastes:
+            held = ledger.contents(waste)
+            change = Change(waste, held, held.plus(liquid), True, liquid.total.high)
+            if not self._interlock.judge_change(change, ledger, case):
+                return waste
+        return wastes[0]
+
+    def _discard(self, name: str, ledger: Ledger, case: Case) -> Operations:
+        if steps := ledger.plungers.get(name):
+            pump, waste = self.layout.pumps[name], self.waste_for(name, None, ledger, case)
+            yield from self.aim(pump, waste, ledger)
+            volume_nl = ledger.contents(syringe_of(name)).total.high
+            yield Push(name, waste, self.port_to(pump, waste), volume_nl, steps, calibrated=False)
+
+    def _dip(self, pump: Pump, vessel: str, ledger: Ledger) -> Operations:
+        mouth, gantry = self.layout.vessels[vessel].mouth, self.layout.gantry
+        assert pump.nozzle and mouth and gantry
+        above = self.hover_point(pump.nozzle, vessel)
+        yield from self.withdraw(ledger)
+        yield from self.travel(above, ledger)
+        depth = mouth.bottom_mm + BOTTOM_CLEARANCE_MM - self.layout.nozzles[pump.nozzle][2]
+        end = (above[0], above[1], depth)
+        yield Travel(self.layout.gantry_name, end, gantry.speed_mm_s, vessel)

@@ -1,0 +1,1 @@
+"""The running station: its queue, executor, supervisor and stops."""

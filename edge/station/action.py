@@ -1,0 +1,146 @@
+"""An open action, and the book of them."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from edge.journal.journal import Journal
+from edge.journal.replay import new_record, record_from, update_record
+from edge.planning.admission import Plan, Request
+from edge.station.rules_in_force import RulesInForce
+from protocol.events import ActionEvent, Event, Progressed, Submitted
+from protocol.operations import ByHand, Operation
+from protocol.records import OPEN_STATUSES, Record, Status, Violation
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    by: str
+    actual_ul: dict[str, float] | None
+    results: dict[str, float]
+    note: str | None
+
+
+class HandWork(NamedTuple):
+    work: ByHand
+    answer: asyncio.Future[Confirmation]
+
+
+@dataclass(eq=False)
+class Action:
+    request: Request
+    record: Record
+    plan: Plan
+    remaining: deque[Operation] = field(default_factory=deque)
+    """What it has still to do, for admitting the actions behind it."""
+    just_judged: bool = False
+    """It was admitted to an idle station, so its plan is still good when it starts."""
+    approved: frozenset[str] = frozenset()
+    expires_s: float | None = None
+    """When its wait for an approval, or its approval, runs out."""
+    cancelled_by: str | None = None
+    hand_work: HandWork | None = None
+    breaches: list[Violation] = field(default_factory=list)
+    has_begun: bool = False
+    """Something of it may have reached a device or a person."""
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def is_open(self) -> bool:
+        return self.record.status in OPEN_STATUSES
+
+    def adopt(self, plan: Plan) -> None:
+        self.plan = plan
+        self.remaining = deque(op for step in plan.steps for op in step.operations)
+
+
+class ActionBook:
+    """Every change to an action goes through here, to the journal and then to its record."""
+
+    def __init__(self, journal: Journal, rules: RulesInForce) -> None:
+        self._journal, self._rules = journal, rules
+        self.open: dict[str, Action] = {}
+        self.queue: deque[Action] = deque()
+        """Admitted and not yet started."""
+        self.running: Action | None = None
+        self.queued = asyncio.Event()
+
+    @property
+    def parked(self) -> list[Action]:
+        """Waiting for an approval or a refill, and holding up nobody."""
+        active = {self.running, *self.queue}
+        return [a for a in self.open.values() if a not in active and a.record.status == "waiting"]
+
+    def add(
+        self,
+        action_id: str,
+        request: Request,
+        plan: Plan,
+        status: Status,
+        reasoning: str | None = None,
+        detail: str | None = None,
+    ) -> Action:
+        event = Submitted(
+            action_id,
+            status,
+            as_sent(request),
+            plan.vessels,
+            request.client,
+            request.role,
+            self._rules.rules.hash,
+            plan.violations,
+            request.run,
+            reasoning,
+            detail,
+        )
+        action = Action(request, new_record(event, self._journal.append(event).time), plan)
+        if action.is_open:
+            action.adopt(plan)
+            self.open[action_id] = action
+        else:
+            action.ended.set()
+        return action
+
+    def enqueue(self, action: Action) -> None:
+        self.queue.append(action)
+        self.queued.set()
+
+    def note(self, event: Event) -> None:
+        row = self._journal.append(event)
+        if isinstance(event, ActionEvent) and (action := self.open.get(event.id)):
+            update_record(action.record, event, row.time)
+
+    def progress(
+        self,
+        action: Action,
+        status: Status,
+        detail: str | None = None,
+        violations: list[Violation] | None = None,
+    ) -> None:
+        """An action ends exactly once: after that, this does nothing."""
+        if not action.is_open:
+            return
+        steps_done, rules = action.record.steps_done, self._rules.rules.hash
+        self.note(Progressed(action.id, status, steps_done, rules, detail, violations or []))
+        if not action.is_open:
+            del self.open[action.id]
+            if action in self.queue:
+                self.queue.remove(action)
+            action.remaining.clear()
+            action.ended.set()
+
+    async def record_of(self, action_id: str) -> Record | None:
+        if action := self.open.get(action_id):
+            return action.record
+        rows = await self._journal.of_action(action_id)
+        # A long action has thousands of rows, and decoding them must not hold up the loop.
+        return await asyncio.to_thread(record_from, rows) if rows else None
+
+
+def as_sent(request: Request) -> list[dict[str, Any]]:
+    return [step.model_dump(by_alias=True, exclude_unset=True) for step in request.steps]

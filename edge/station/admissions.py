@@ -1,0 +1,262 @@
+"""The first barrier: decides what joins the queue, counting everything that is already in it."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from edge.journal.replay import new_record
+from edge.planning.admission import Plan, Rehearsal, Request, standing_violations
+from edge.planning.forecast import duration_s, forecast_vessel
+from edge.planning.step_names import check_names
+from edge.station.action import Action, as_sent
+from edge.station.core import Core, in_slices
+from edge.station.errors import IdConflict, NotAllowed, NotNow
+from interlocks.ledger import Ledger
+from interlocks.physical import CAPACITY, EMPTY_SOURCE
+from interlocks.rules.approval import APPROVAL, ApprovalCheck
+from interlocks.rules.lockout import LockoutCheck
+from protocol.events import Approved, Submitted, Suspended
+from protocol.records import Record, Status, Violation
+from protocol.steps import TECHNICIAN_STEPS, Calibrate, Steps
+
+MAX_OPEN_ACTIONS = 256
+MAX_QUEUED_OPERATIONS = 100_000
+_PROJECTED_AT_ONCE = 50
+
+STEPS: TypeAdapter[Steps] = TypeAdapter(Steps)
+
+
+def journal_violation(failure: str) -> Violation:
+    message = f"Nothing can be recorded, so nothing may be done: {failure}."
+    return Violation("station:journal", "journal", message, "Have a technician free disk space.")
+
+
+class Admissions:
+    def __init__(self, core: Core) -> None:
+        self._core, self._book = core, core.book
+        self.lock = asyncio.Lock()
+        """One decision at a time, and none while the rules change."""
+
+    async def check(self, request: Request) -> dict[str, Any]:
+        request = self._vetted(request)
+        async with self.lock:
+            ledger = await self._after_queue()
+        position = ledger.position_mm
+        rehearsal = await self._rehearse(request, ledger)
+        plan, interlock = rehearsal.plan, self._core.rules.interlock
+        vessels: dict[str, Any] = {}
+
+        def forecasts() -> Iterator[None]:
+            for name in dict.fromkeys(vessel for step in plan.steps for vessel in step.changes):
+                if name in interlock.layout.vessels:
+                    vessels[name] = forecast_vessel(name, interlock, ledger)
+                    yield
+
+        await in_slices(forecasts())
+        return {
+            "allowed": not plan.violations,
+            "violations": plan.violations,
+            "needs_approval": plan.approvals_needed,
+            "vessels": plan.vessels,
+            "predicted": {
+                "vessels": vessels,
+                "duration_s": duration_s(plan, interlock.layout, position),
+            },
+            "rules": self._core.rules.rules.hash,
+        }
+
+    async def submit(self, action_id: str, request: Request, reasoning: str | None) -> Record:
+        request = self._vetted(request)
+        async with self.lock:
+            if known := await self._book.record_of(action_id):
+                _require_same_steps(known, request)
+                return known
+            journal = self._core.journal
+            if journal.failure or journal.is_backlogged:
+                return self._unrecorded(action_id, request, journal.failure or "the disk is slow")
+            idle = not (self._book.queue or self._book.running)
+            plan = Plan(violations=self._crowding())
+            if not plan.violations:
+                plan = (await self._rehearse(request, await self._after_queue())).plan
+            status, detail = self._verdict(request, plan)
+            action = self._book.add(action_id, request, plan, status, reasoning, detail)
+            action.just_judged = idle and status == "queued"
+            self._place(action)
+            return action.record
+
+    async def approve(self, action_id: str, by: str, reason: str) -> None:
+        async with self.lock:
+            action = self.awaiting_approval(action_id)
+            needed = action.plan.approvals_needed
+            action.approved |= set(needed)
+            action.expires_s = self._expiry(action, needed)
+            self._book.note(Approved(action_id, "waiting", needed, reason, by))
+            await self._readmit(action)
+
+    def awaiting_approval(self, action_id: str) -> Action:
+        action = self._book.open.get(action_id)
+        if action is None or action not in self._book.parked or not action.plan.approvals_needed:
+            raise NotNow(f"action '{action_id}' is not waiting for an approval")
+        return action
+
+    async def rejudge_queue(self) -> None:
+        """After the rules or a vessel have changed. The caller holds the lock."""
+        ledger = await self._after_queue(queued=False)
+        for action in [*self._book.queue, *self._book.parked]:
+            action.just_judged = False
+            rehearsal = await self.rejudge(action, ledger.copy())
+            if action is self._book.running or not action.is_open:
+                continue
+            if action in self._book.queue and not rehearsal.plan.violations:
+                action.adopt(rehearsal.plan)
+                ledger = rehearsal.ledger
+            elif rehearsal.plan.violations != action.plan.violations:
+                self.divert(action, rehearsal.plan)
+                ledger = rehearsal.ledger if action in self._book.queue else ledger
+
+    async def rejudge(self, action: Action, ledger: Ledger) -> Rehearsal:
+        return await self._rehearse(action.request, ledger, action)
+
+    def divert(self, action: Action, plan: Plan) -> None:
+        """Give an action that has not started the verdict of a new rehearsal."""
+        if action in self._book.queue:
+            self._book.queue.remove(action)
+        status, detail = self._verdict(action.request, plan)
+        action.adopt(plan)
+        self._book.progress(action, status, detail, plan.violations)
+        self._place(action)
+
+    def expire_approvals(self, now_s: float) -> None:
+        for action in [*self._book.queue, *self._book.parked]:
+            if action.expires_s is not None and now_s > action.expires_s:
+                rule = (action.plan.approvals_needed or sorted(action.approved))[0]
+                message = "The approval, or the wait for it, ran out before the action started."
+                violation = Violation(rule, APPROVAL, message, "Submit it again with a new id.")
+                self._book.progress(action, "refused", violations=[violation])
+
+    def _vetted(self, request: Request) -> Request:
+        for index, step in enumerate(request.steps):
+            if isinstance(step, TECHNICIAN_STEPS) and request.role != "technician":
+                raise NotAllowed(f"steps[{index}]: only a technician may `{step.do}`")
+        check_names(request.steps, self._core.layout)
+        # Work is in its client's open run whatever it says, so a budget cannot be sidestepped.
+        runs = self._core.ledger.runs
+        own = next(
+            (name for name, run in runs.items() if run.opened.client == request.client), None
+        )
+        if request.run in runs and request.run != own:
+            raise NotAllowed(f"run: '{request.run}' belongs to another client")
+        return replace(request, run=own) if own else request
+
+    def _crowding(self) -> list[Violation]:
+        actions = self._book.open.values()
+        operations = sum(len(action.remaining) for action in actions)
+        if len(actions) < MAX_OPEN_ACTIONS and operations < MAX_QUEUED_OPERATIONS:
+            return []
+        message = f"The queue is full: {len(actions)} actions with {operations} operations."
+        remedy = "Wait for some to end, then submit with a new id."
+        return [
+            Violation("station:queue", "queue", message, remedy, len(actions), MAX_OPEN_ACTIONS)
+        ]
+
+    async def _after_queue(self, *, queued: bool = True) -> Ledger:
+        """The ledger as it will be when everything admitted so far is done."""
+        await self._core.rules.learn()
+        ledger, now_s = self._core.ledger.copy(), self._core.journal.now_s()
+        ahead = filter(None, [self._book.running, *(self._book.queue if queued else ())])
+        work = [(iter(list(action.remaining)), action.request.run) for action in ahead]
+        interlock = self._core.rules.interlock
+
+        def project() -> Iterator[None]:
+            for operations, run in work:
+                while some := list(islice(operations, _PROJECTED_AT_ONCE)):
+                    interlock.project(some, ledger, now_s, run)
+                    yield
+
+        await in_slices(project())
+        return ledger
+
+    async def _rehearse(
+        self, request: Request, ledger: Ledger, action: Action | None = None
+    ) -> Rehearsal:
+        core = self._core
+        promised = (v for other in self._book.open.values() for v in other.record.vessels if v)
+        rehearsal = Rehearsal(
+            core.rules.planner_for(request.run),
+            request,
+            ledger,
+            core.case(action.approved if action else frozenset()),
+            vessels=action.record.vessels if action else (),
+            taken=frozenset(promised),
+        )
+        await in_slices(rehearsal)
+        # A stop may have come while it was being played.
+        rehearsal.plan.add(standing_violations(request, core.ledger, core.journal.now_s()), 0)
+        return rehearsal
+
+    async def _readmit(self, action: Action) -> None:
+        plan = (await self.rejudge(action, await self._after_queue())).plan
+        if action.is_open:
+            self.divert(action, plan)
+
+    def _verdict(self, request: Request, plan: Plan) -> tuple[Status, str | None]:
+        if not plan.violations:
+            return "queued", None
+        if len(plan.approvals_needed) == len(plan.violations):
+            return "waiting", "Waiting for a safety officer's approval."
+        if all(
+            found.rule in (CAPACITY, EMPTY_SOURCE)
+            and isinstance(request.steps[found.step], Calibrate)
+            for found in plan.violations
+        ):
+            return "waiting", "Waiting for a technician to empty or refill a vessel."
+        return "refused", None
+
+    def _place(self, action: Action) -> None:
+        status = action.record.status
+        if status == "queued":
+            self._book.enqueue(action)
+        elif status == "waiting" and (needed := action.plan.approvals_needed):
+            action.expires_s = action.expires_s or self._expiry(action, needed)
+        elif status == "refused" and action.request.role == "coordinator":
+            self._consider_lockout(action.request.client)
+
+    def _expiry(self, action: Action, rules: list[str]) -> float:
+        book = self._core.rules.planner_for(action.request.run).interlock.book
+        checks = book.of_kind(ApprovalCheck)
+        lasts_s = min((check.rule.expires_s for check in checks if check.name in rules), default=0)
+        return self._core.journal.now_s() + lasts_s
+
+    def _consider_lockout(self, client: str) -> None:
+        core = self._core
+        for check in core.rules.interlock.book.of_kind(LockoutCheck):
+            if client not in core.ledger.suspended and check.is_earned(
+                client, core.ledger, core.journal.now_s()
+            ):
+                core.journal.append(Suspended(client, check.name))
+
+    def _unrecorded(self, action_id: str, request: Request, failure: str) -> Record:
+        """The one refusal that is not final, since it cannot be written down."""
+        rules, violations = self._core.rules.rules.hash, [journal_violation(failure)]
+        event = Submitted(
+            action_id,
+            "refused",
+            as_sent(request),
+            [],
+            request.client,
+            request.role,
+            rules,
+            violations,
+        )
+        return new_record(event, time.time())
+
+
+def _require_same_steps(known: Record, request: Request) -> None:
+    """Compared as JSON with defaults filled in: 50 is 50.0, and a recipe's order matters."""
+    if STEPS.dump_json(STEPS.validate_python(known.steps)) != STEPS.dump_json(list(request.steps)):
+        raise IdConflict(f"id '{known.id}' is already used for other steps")

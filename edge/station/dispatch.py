@@ -1,0 +1,231 @@
+"""The second barrier: one operation, judged again, journalled, and only then sent."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+
+from drivers.base import Sensed
+from drivers.errors import NotDone
+from edge.devices.fleet import describe_fault
+from edge.journal.store import JournalError
+from edge.station.action import Action, Confirmation, HandWork
+from edge.station.admissions import journal_violation
+from edge.station.core import Core
+from interlocks.case import Case
+from interlocks.decide import at_step
+from interlocks.metering import delivered_ul, flows_of
+from interlocks.permits import IssuedPermit
+from protocol.events import Began, Ended, Flow
+from protocol.operations import (
+    Assess,
+    AwaitReading,
+    ByHand,
+    Operation,
+    Outcome,
+    Pause,
+    Push,
+    Sense,
+)
+from protocol.permit import PermitError
+from protocol.records import Dose, Status, Violation
+from protocol.volume import microlitres, nanolitres
+
+_GLANCE_S = 0.05
+_READING_KEYS = {"temperature": "celsius"}
+
+
+class Ending(Exception):
+    """Ends the running action early."""
+
+    def __init__(
+        self,
+        status: Status,
+        detail: str | None,
+        violations: list[Violation] | None = None,
+        stop: str | None = None,
+    ) -> None:
+        super().__init__(detail)
+        self.status, self.detail, self.violations, self.stop = (
+            status,
+            detail,
+            violations or [],
+            stop,
+        )
+
+
+def refusal(action: Action, violations: list[Violation]) -> Ending:
+    """`refused` promises that nothing moved."""
+    if action.has_begun:
+        return Ending("failed", "The interlock refused to go on.", violations)
+    return Ending("refused", None, violations)
+
+
+class Dispatch:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def perform(
+        self, action: Action, step: int, operation: Operation, step_case: Case
+    ) -> Sensed | None:
+        """Raises Ending unless the operation is done and confirmed."""
+        lock = self._core.fleet.in_use.get(operation.device)
+        async with nullcontext() if lock is None or isinstance(operation, AwaitReading) else lock:
+            return await self._perform(action, step, operation, step_case)
+
+    async def _perform(
+        self, action: Action, step: int, operation: Operation, step_case: Case
+    ) -> Sensed | None:
+        core = self._core
+        case = replace(
+            core.case(action.approved), grant=step_case.grant, step_kind=step_case.step_kind
+        )
+        interlock = core.rules.planner_for(action.request.run).interlock
+        permit, flows, violations = interlock.decide(operation, core.ledger, case, core.permits)
+        if permit is None:
+            raise refusal(action, at_step(violations, step))
+        try:
+            if isinstance(operation, Pause | AwaitReading | Assess):
+                await self._wait(action, operation)
+                action.remaining.popleft()
+                return None
+            last = len(action.remaining) == 1
+            return await self._send(action, Began(action.id, step, operation, flows, last), permit)
+        finally:
+            permit.spend()
+
+    async def _send(self, action: Action, began: Began, permit: IssuedPermit) -> Sensed | None:
+        core, operation = self._core, began.operation
+        ended = Ended(action.id, Outcome.NOT_DONE)
+        core.book.note(began)
+        try:
+            try:
+                await core.journal.flush()
+            except JournalError as error:
+                raise refusal(
+                    action, at_step([journal_violation(str(error))], began.step)
+                ) from None
+            action.has_begun = True
+            if not isinstance(operation, Sense):
+                ended = Ended(action.id, Outcome.UNKNOWN, self._doses(began, began.flows, None))
+            if isinstance(operation, ByHand):
+                ended, sensed = await self._by_hand(action, began, operation)
+                return sensed
+            try:
+                result = await self._drive(operation, permit)
+            except NotDone as error:
+                ended = Ended(action.id, Outcome.NOT_DONE)
+                raise Ending("failed", f"{operation.device}: {error}") from None
+            except Exception as error:  # whatever it was, something may have been sent
+                detail = f"{operation.device}: {describe_fault(error)}"
+                if isinstance(operation, Sense):
+                    raise Ending("failed", detail) from None
+                revoked = isinstance(error, PermitError)
+                stop = None if revoked else f"the outcome of an operation is unknown ({detail})"
+                raise Ending("unknown", detail, stop=stop) from None
+            ended = Ended(action.id, Outcome.DONE, self._doses(began, began.flows, operation))
+            return result
+        finally:
+            core.book.note(ended)
+            if action.remaining:
+                action.remaining.popleft()
+
+    async def _drive(self, operation: Operation, permit: IssuedPermit) -> Sensed | None:
+        driver = self._core.fleet.drivers[operation.device]
+        if not isinstance(operation, Sense) or operation.kind in driver.capabilities.senses:
+            return await driver.perform(permit)
+        reading = (await driver.poll())[operation.kind]
+        faults = (
+            () if reading.quality == "good" else (f"quality: the reading is {reading.quality}",)
+        )
+        return Sensed({_READING_KEYS.get(operation.kind, operation.kind): reading.value}, faults)
+
+    def _doses(
+        self, began: Began, flows: tuple[Flow, ...], done: Operation | None
+    ) -> tuple[Dose, ...]:
+        core, operation = self._core, began.operation
+        if isinstance(operation, ByHand):
+            asked = dict(operation.additions_nl)
+            return tuple(
+                Dose(
+                    began.step,
+                    "",
+                    flow.target,
+                    microlitres(asked.get(flow.reagent or "", 0)),
+                    microlitres(flow.amount.high) if done else None,
+                    {flow.reagent or "": None},
+                )
+                for flow in flows
+            )
+        if not (isinstance(operation, Push) and operation.calibrated):
+            return ()
+        name, pump = operation.device, core.layout.pumps[operation.device]
+        lots = {
+            core.layout.vessels[source].holds: core.ledger.lots.get(source)
+            for source in pump.sources
+        }
+        held = core.ledger.contents(flows[0].source or "").parts
+        return (
+            Dose(
+                began.step,
+                name,
+                operation.target,
+                microlitres(operation.volume_nl),
+                delivered_ul(core.ledger, name, pump, operation.steps) if done else None,
+                {reagent: lots.get(reagent) for reagent, part in held.items() if part.low},
+            ),
+        )
+
+    async def _by_hand(self, action: Action, began: Began, work: ByHand) -> tuple[Ended, Sensed]:
+        core = self._core
+        answer: asyncio.Future[Confirmation] = asyncio.get_running_loop().create_future()
+        action.hand_work = HandWork(work, answer)
+        core.book.progress(action, "waiting", work.instruction)
+        try:
+            await self._until(action, answer.done, None)
+        finally:
+            action.hand_work = None
+        core.book.progress(action, "running")
+        confirmation, flows = answer.result(), began.flows
+        if confirmation.actual_ul is not None:
+            actual = tuple((name, nanolitres(ul)) for name, ul in confirmation.actual_ul.items())
+            flows = flows_of(replace(work, additions_nl=actual), core.ledger, core.layout)
+        values = {
+            "vessel": work.target,
+            "added_ul": {flow.reagent: microlitres(flow.amount.high) for flow in flows},
+            "results": confirmation.results,
+            "note": confirmation.note,
+            "by": confirmation.by,
+        }
+        return Ended(action.id, Outcome.DONE, self._doses(began, flows, work), flows), Sensed(
+            values
+        )
+
+    async def _wait(self, action: Action, operation: Pause | AwaitReading | Assess) -> None:
+        if isinstance(operation, Pause) and operation.seconds:
+            await self._until(action, lambda: False, operation.seconds)
+        elif isinstance(operation, AwaitReading):
+            sensor = f"{operation.device}.{operation.reading}"
+
+            def is_reached() -> bool:
+                state = self._core.fleet.sensors[sensor]
+                usable = state.quality == "good" and state.value is not None
+                return usable and operation.low <= (state.value or 0) <= operation.high
+
+            if not await self._until(action, is_reached, operation.timeout_s):
+                band = f"{operation.low:g} to {operation.high:g}"
+                raise Ending(
+                    "failed", f"{sensor} did not reach {band} in {operation.timeout_s:g} s."
+                )
+
+    @staticmethod
+    async def _until(action: Action, is_over: Callable[[], bool], timeout_s: float | None) -> bool:
+        """A wait moves nothing, so a cancel need not sit it out."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                while not is_over():
+                    if action.cancelled_by:
+                        raise Ending("cancelled", f"Cancelled by {action.cancelled_by}.")
+                    await asyncio.sleep(_GLANCE_S)
+                return True
+        return False

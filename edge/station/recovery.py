@@ -1,0 +1,94 @@
+"""Start-up after any kind of ending, and the settling of what was left in doubt."""
+
+import asyncio
+from contextlib import suppress
+
+from edge.journal.replay import record_from
+from edge.planning.admission import STATION
+from edge.station.core import Core
+from edge.station.errors import NotNow
+from edge.station.hindsight import breaches_in
+from edge.version import VERSION
+from interlocks.contents import EMPTY
+from interlocks.decide import at_step
+from interlocks.ledger import Doubt
+from protocol import events
+from protocol.operations import Outcome, Push, Sense
+from protocol.records import Record, Status, Violation
+
+_READ_BACK_S = 5
+
+
+async def recover(core: Core) -> None:
+    """Comes up stopped, marks what was in flight unknown, and resumes nothing."""
+    journal, ledger = core.journal, core.ledger
+    first_start = ledger.rules_hash is None
+    journal.append(events.Started(VERSION, journal.clock_behind))
+    if ledger.stop is None:
+        cause = "the daemon ended without shutting down: a crash, a kill or a power cut"
+        journal.append(
+            events.Stopped("it has not been commissioned" if first_start else cause, STATION)
+        )
+    began = ledger.in_flight
+    if began:
+        harmless = isinstance(began.operation, Sense)
+        journal.append(events.Ended(began.id, Outcome.NOT_DONE if harmless else Outcome.UNKNOWN))
+    for action_id in list(ledger.open_actions):
+        record = record_from(await journal.of_action(action_id))
+        assert record
+        started = record.status == "running" or (began is not None and began.id == action_id)
+        status: Status = "unknown" if started else "cancelled"
+        step = (
+            began.step
+            if began and began.id == action_id
+            else max((d.step for d in record.doses), default=0)
+        )
+        breaches = _half_made(core, record, step) if started else []
+        if breaches:
+            journal.append(events.Breached(action_id, breaches))
+        detail = f"The daemon restarted while it was {record.status}."
+        journal.append(events.Progressed(action_id, status, step, record.rules, detail, breaches))
+
+
+def _half_made(core: Core, record: Record, step: int) -> list[Violation]:
+    vessel = record.vessels[step] if step < len(record.vessels) else None
+    if vessel is None or record.steps[step]["do"] not in ("mix", "dispense", "transfer", "manual"):
+        return []
+    before = core.ledger.copy()
+    before.vessels[vessel] = EMPTY
+    found = breaches_in([vessel], core.rules.interlock, before, core.ledger, core.case())
+    return at_step([each for each in found if each.kind in ("colour_zone", "ph_zone")], step)
+
+
+async def read_back(core: Core, device: str) -> None:
+    """Ask a device that has just been found what became of its last dose."""
+    doubt = core.ledger.doubts.get(core.ledger.last_operation_of or "")
+    # Once anything else has been sent, the plunger says nothing about that dose.
+    if (
+        doubt is None
+        or not isinstance(push := doubt.began.operation, Push)
+        or push.device != device
+    ):
+        return
+    with suppress(Exception):  # what it cannot say, a technician settles
+        async with asyncio.timeout(_READ_BACK_S):
+            outcome = await core.fleet.drivers[device].settle(push)
+        if outcome is not Outcome.UNKNOWN and doubt.began.id not in core.book.open:
+            fraction = 1.0 if outcome is Outcome.DONE else 0.0
+            _settle(
+                core, doubt.began.id, doubt, fraction, f"{device} reads back {outcome}", STATION
+            )
+
+
+def reconcile(core: Core, record: Record, fraction: float, reason: str, by: str) -> None:
+    if record.status != "unknown":
+        raise NotNow(f"action '{record.id}' is {record.status}, not unknown")
+    _settle(core, record.id, core.ledger.doubts.get(record.id), fraction, reason, by)
+
+
+def _settle(
+    core: Core, action_id: str, doubt: Doubt | None, fraction: float, reason: str, by: str
+) -> None:
+    complete = doubt is not None and doubt.began.last and fraction == 1
+    status: Status = "done" if complete else "failed"
+    core.journal.append(events.Settled(action_id, status, fraction, reason, by))

@@ -1,0 +1,88 @@
+"""Changes of rules, and the watch on both TOML files."""
+
+import asyncio
+from difflib import unified_diff
+
+from edge.files.folder import Folder, write_atomically
+from edge.files.rules_file import Rules, parse_rules
+from edge.files.toml_file import FileError, read_text
+from edge.planning.rule_examples import require_passing
+from edge.station.admissions import Admissions
+from edge.station.core import Core
+from edge.station.errors import NotNow
+from protocol.events import FileChanged, RulesApplied
+
+ON_DISK = "file"
+"""The author of rules that were read from the folder: whoever can write there."""
+
+
+class RuleKeeper:
+    def __init__(self, core: Core, admissions: Admissions, folder: Folder) -> None:
+        self._core, self._admissions, self._folder = core, admissions, folder
+        self._changing = asyncio.Lock()
+
+    async def record_start(self, station_text: str) -> None:
+        core, rules = self._core, self._core.rules.rules
+        await self._note(self._folder.station_file.name, station_text)
+        await self._note(self._folder.rules_file.name, rules.text)
+        if core.ledger.rules_hash != rules.hash:
+            core.journal.append(RulesApplied(rules.text, rules.hash, "start-up", ON_DISK))
+
+    async def vet(self, text: str) -> Rules:
+        """Raises FileError unless the text could be applied."""
+        layout, known = self._core.layout, self._core.ledger.copy()
+
+        def parse_and_test() -> Rules:
+            rules = parse_rules(text, layout)
+            require_passing(rules, layout, known)
+            return rules
+
+        return await asyncio.to_thread(parse_and_test)
+
+    async def apply(self, text: str, reason: str, by: str) -> Rules:
+        rules = await self.vet(text)
+        async with self._changing:
+            await self._look_at_files()  # an edit that this overwrites is still on record
+            path = self._folder.rules_file
+            try:
+                await asyncio.to_thread(write_atomically, path, rules.text.encode())
+            except OSError as error:
+                raise NotNow(f"{path.name} cannot be written: {error.strerror}") from None
+            await self._put_in_force(rules, reason, by)
+        return rules
+
+    async def reload(self) -> Rules:
+        """Apply `rules.toml` as it is on disk. Raises FileError, and then nothing changes."""
+        async with self._changing:
+            await self._look_at_files()
+            rules = await self.vet(await asyncio.to_thread(read_text, self._folder.rules_file))
+            await self._put_in_force(rules, "reload", ON_DISK)
+        return rules
+
+    async def look_at_files(self) -> None:
+        async with self._changing:
+            await self._look_at_files()
+
+    async def _put_in_force(self, rules: Rules, reason: str, by: str) -> None:
+        async with self._admissions.lock:
+            self._core.rules.replace(rules)
+            self._core.journal.append(RulesApplied(rules.text, rules.hash, reason, by))
+            await self._admissions.rejudge_queue()
+
+    async def _look_at_files(self) -> None:
+        for path in (self._folder.station_file, self._folder.rules_file):
+            try:
+                text = await asyncio.to_thread(read_text, path)
+            except FileError as error:
+                text = f"# {error}\n"
+            await self._note(path.name, text)
+
+    async def _note(self, file: str, text: str) -> None:
+        known = self._core.ledger.files.get(file)
+        if text != known:
+            diff = None if known is None else await asyncio.to_thread(_diff, file, known, text)
+            self._core.journal.append(FileChanged(file, text, diff))
+
+
+def _diff(file: str, old: str, new: str) -> str:
+    return "\n".join(unified_diff(old.splitlines(), new.splitlines(), file, file, lineterm=""))

@@ -1,0 +1,168 @@
+"""What `station.state` and `station.describe` say."""
+
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+from drivers.base import GuardStatus
+from edge.planning.forecast import describe_contents
+from edge.planning.procedures import unhomed
+from edge.station.admissions import STEPS
+from edge.station.core import Core
+from edge.version import VERSION
+from interlocks import effects
+from interlocks.ledger import Ledger
+from protocol.layout import syringe_of
+from protocol.volume import in_microlitres, microlitres
+
+PROTOCOL_VERSION = 1
+
+
+def state(core: Core, guard: GuardStatus | None) -> dict[str, Any]:
+    ledger, book, now_s = core.ledger, core.book, core.journal.now_s()
+    busy = book.running or book.queue
+    liquids = _with_dose_in_flight(ledger, now_s)
+    return {
+        "station": core.layout.station.name,
+        "simulated": core.layout.station.simulated,
+        "mode": "stopped" if ledger.stop else "busy" if busy else "ready",
+        "cause": ledger.stop.cause if ledger.stop else None,
+        "stopped_by": ledger.stop.by if ledger.stop else None,
+        "guard": _guard(core, guard),
+        "unhomed": unhomed(core.rules.interlock, ledger),
+        "gantry_mm": ledger.position_mm,
+        "vessels": {name: _vessel(name, liquids) for name in core.layout.vessels},
+        "calibration": {
+            name: _calibration(name, core) for name in sorted(core.layout.calibratable)
+        },
+        "sensors": {
+            name: {**asdict(sensor), "unit": core.layout.sensors[name]}
+            for name, sensor in core.fleet.sensors.items()
+        },
+        "devices": {name: _device(name, core, liquids) for name in core.layout.devices},
+        "running": book.running.id if book.running else None,
+        "queue": [action.id for action in book.queue],
+        "waiting": [name for name, each in book.open.items() if each.record.status == "waiting"],
+        "unknown": list(ledger.doubts),
+        "suspended": dict(ledger.suspended),
+        "runs": list(ledger.runs),
+        "offsets_mm": dict(ledger.offsets_mm),
+        "colour_samples": len(ledger.reference_samples) + len(ledger.samples),
+        "rules": core.rules.rules.hash,
+        "file_changes": [{"file": file, "diff": diff} for file, diff in ledger.unacknowledged],
+        "journal": {"seq": core.journal.durable_seq, "failure": core.journal.failure},
+    }
+
+
+def describe(core: Core) -> dict[str, Any]:
+    layout, rules = core.layout, core.rules.rules
+    hidden = {
+        "link",
+        "options",
+        "identity",
+    }  # addresses and credentials are not a client's business
+    return {
+        "name": layout.station.name,
+        "version": VERSION,
+        "protocol": PROTOCOL_VERSION,
+        "simulated": layout.station.simulated,
+        "guarded": layout.guard is not None,
+        "devices": {
+            name: {
+                **spec.model_dump(exclude=hidden),
+                **asdict(layout.capabilities[name]),
+                "senses": sorted(layout.capabilities[name].senses),
+                **(
+                    {"resolution_ul": layout.pumps[name].resolution_ul}
+                    if name in layout.pumps
+                    else {}
+                ),
+            }
+            for name, spec in layout.devices.items()
+        },
+        "vessels": {
+            name: {
+                "capacity_ul": microlitres(place.capacity_nl),
+                "role": place.role,
+                "holds": place.holds,
+                "labware": place.labware,
+                "reserved": place.reserved,
+                "centre_mm": place.mouth.centre_mm if place.mouth else None,
+                "mouth_mm": place.mouth.diameter_mm if place.mouth else None,
+            }
+            for name, place in layout.vessels.items()
+        },
+        "reagents": layout.station.reagents,
+        "workspace": {
+            "travel_mm": layout.gantry.travel_mm if layout.gantry else None,
+            "nozzles_mm": layout.nozzles,
+            "solids_mm": {
+                name: dict(zip("xyz", zip(*box, strict=True), strict=True))
+                for name, box in layout.solids.items()
+            },
+        },
+        "rules": [rule.model_dump(exclude_none=True) for rule in rules.file.rule],
+        "rules_hash": rules.hash,
+        "steps_schema": steps_schema(),
+    }
+
+
+@cache
+def steps_schema() -> dict[str, Any]:
+    return STEPS.json_schema()
+
+
+def _with_dose_in_flight(ledger: Ledger, now_s: float) -> Ledger:
+    if not (ledger.in_flight and ledger.in_flight.flows):
+        return ledger
+    widened = ledger.copy()
+    effects.leave_in_doubt(widened, ledger.in_flight, now_s)
+    return widened
+
+
+def _guard(core: Core, status: GuardStatus | None) -> dict[str, Any]:
+    if core.layout.guard is None:
+        return {"status": "absent", "cause": "this station has no guard"}
+    if status is None or core.layout.guard_name in core.fleet.offline:
+        return {"status": "offline", "cause": core.fleet.offline.get(core.layout.guard_name)}
+    return {"status": "armed" if status.armed else "tripped", **asdict(status)}
+
+
+def _vessel(name: str, ledger: Ledger) -> dict[str, Any]:
+    held = ledger.contents(name)
+    return {
+        **describe_contents(held),
+        "residues": sorted(held.traces - held.parts.keys()),
+        "lot": ledger.lots.get(name),
+        "suspect": held.suspect,
+    }
+
+
+def _calibration(device: str, core: Core) -> dict[str, Any]:
+    ledger, now_s = core.ledger, core.journal.now_s()
+    lapses = core.rules.interlock.calibration_lapses(device, ledger, now_s)
+    status: dict[str, Any] = {
+        "status": "required" if lapses else "valid",
+        "reason": lapses[0].message if lapses else None,
+    }
+    if last := ledger.calibrations.get(device):
+        numbers = {key: value for key, value in last.correction.items() if isinstance(value, float)}
+        age_h = (now_s - last.made_s) / 3600
+        status |= {"age_h": age_h, "uses": last.uses, "chart": ledger.charts.get(device), **numbers}
+    return status
+
+
+def _device(name: str, core: Core, ledger: Ledger) -> dict[str, Any]:
+    now_s = core.journal.now_s()
+    device: dict[str, Any] = {
+        "online": name not in core.fleet.offline,
+        "problem": core.fleet.offline.get(name),
+        "identity": core.fleet.identities.get(name),
+        "settings": {
+            control: {"value": setting.value, "lease_left_s": setting.until_s - now_s}
+            for control, setting in ledger.settings.get(name, {}).items()
+        },
+    }
+    if name in core.layout.pumps and core.layout.pumps[name].inlets:
+        device["syringe_ul"] = in_microlitres(ledger.contents(syringe_of(name)).total[:2])
+    return device

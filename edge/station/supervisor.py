@@ -1,0 +1,113 @@
+"""Watches the bench between and during operations. The guard is fed only while this goes round."""
+
+import asyncio
+from collections.abc import Callable
+
+import structlog
+
+from drivers.base import GuardDriver, GuardStatus
+from edge.devices.fleet import describe_fault
+from edge.planning.admission import STATION
+from edge.station.admissions import Admissions
+from edge.station.core import Core
+from edge.station.stops import Stops
+from interlocks.heater_watch import HeaterWatch
+from protocol.devices import Heater
+
+log = structlog.get_logger()
+
+TICK_S = 0.1
+
+
+class Supervisor:
+    def __init__(self, core: Core, admissions: Admissions, stops: Stops) -> None:
+        self._core, self._admissions, self._stops = core, admissions, stops
+        self._heaters = {
+            name: HeaterWatch(name, heater) for name, heater in core.layout.of_kind(Heater).items()
+        }
+        self._went_round = asyncio.Event()
+        self._ending_leases: dict[str, asyncio.Task[None]] = {}
+        self.guard_status: GuardStatus | None = None
+        self.on_progress: list[Callable[[], object]] = []
+        """Called after every complete round, for watchdogs."""
+        if core.layout.guard:
+            core.fleet.watchers[core.layout.guard_name] = self._beat
+
+    async def run(self) -> None:
+        while True:
+            try:
+                self._go_round()
+            except Exception:  # with no heartbeat from this round, the guard has the last word
+                log.exception("the supervisor failed")
+                if self._core.ledger.stop is None:
+                    self._stops.stop("an internal error in the supervisor", STATION)
+            else:
+                self._went_round.set()
+                for report in self.on_progress:
+                    report()
+            await asyncio.sleep(TICK_S)
+
+    def _go_round(self) -> None:
+        core = self._core
+        if core.ledger.stop:
+            for watch in self._heaters.values():
+                watch.forget()
+            return
+        if cause := self._reason_to_stop():
+            self._stops.stop(cause, STATION)
+            return
+        now_s = core.journal.now_s()
+        self._admissions.expire_approvals(now_s)
+        for device in core.ledger.settings.keys() - self._ending_leases.keys():
+            if self._lease_has_ended(device):
+                self._ending_leases[device] = asyncio.create_task(self._end_lease(device))
+
+    def _reason_to_stop(self) -> str | None:
+        core, ledger = self._core, self._core.ledger
+        if core.journal.failure:
+            return core.journal.failure
+        for device, reason in core.fleet.offline.items():
+            if device in ledger.settings or device == core.layout.guard_name:
+                return f"{device} was lost while it was on ({reason})"
+        case = core.case()
+        running = core.book.running
+        interlock = core.rules.planner_for(running.request.run if running else None).interlock
+        if breaches := interlock.watch(ledger, case):
+            return f"rule '{breaches[0].rule}' was broken. {breaches[0].message}"
+        for name, watch in self._heaters.items():
+            setting = ledger.settings.get(name, {}).get("celsius")
+            state = case.sensors[f"{name}.temperature"]
+            if problem := watch.problem(setting.value if setting else None, state, case.now_s):
+                return problem
+        return None
+
+    def _lease_has_ended(self, device: str) -> bool:
+        settings, now_s = self._core.ledger.settings.get(device, {}), self._core.journal.now_s()
+        return any(setting.until_s <= now_s for setting in settings.values())
+
+    async def _end_lease(self, device: str) -> None:
+        fleet = self._core.fleet
+        try:
+            async with fleet.in_use[device]:
+                if self._lease_has_ended(device):
+                    await fleet.make_safe(device)
+        except Exception as error:
+            cause = f"{device} did not switch off when its lease ended ({describe_fault(error)})"
+            self._stops.stop(cause, STATION)
+        finally:
+            del self._ending_leases[device]
+
+    async def _beat(self) -> None:
+        core, stops = self._core, self._stops
+        await self._went_round.wait()
+        self._went_round.clear()
+        guard = core.fleet.drivers[core.layout.guard_name]
+        assert isinstance(guard, GuardDriver)
+        before = (stops.count, stops.arming)
+        self.guard_status = status = await guard.beat()
+        if stops.arming or before != (stops.count, False):
+            return  # the answer is from before a stop or a reset
+        if core.ledger.stop is None and not status.armed:
+            stops.stop(f"the guard tripped: {status.cause}", "guard")
+        elif core.ledger.stop and status.armed:
+            stops.halt_everything()

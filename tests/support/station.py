@@ -1,0 +1,276 @@
+"""The real daemon and the simulated bench, each in a process of its own."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import AsyncExitStack
+from itertools import count
+from pathlib import Path
+
+from edge.api.tokens import Tokens
+from edge.files.examples import write_example
+from edge.files.folder import Folder
+from stationd_client.connection import open_connection
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+STATIOND = [sys.executable, "-m", "edge"]
+ROLES = ("observer", "coordinator", "technician", "safety_officer")
+
+_ids = count(1)
+
+
+def new_id():
+    return f"test-{next(_ids)}"
+
+
+def wait_until(condition, timeout_s=30, what=None):
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"
+        time.sleep(0.02)
+    return result
+
+
+def dispense(reagent, to, volume_ul):
+    return {"do": "dispense", "reagent": reagent, "to": to, "volume_ul": volume_ul}
+
+
+def move(x_mm, y_mm, z_mm):
+    return {"do": "move", "x_mm": x_mm, "y_mm": y_mm, "z_mm": z_mm}
+
+
+def rules_of(record):
+    return [violation["rule"] for violation in record["violations"]]
+
+
+class Caller:
+    """A blocking connection. It reads only while a call is waiting."""
+
+    def __init__(self, url, token):
+        self._runner, self._stack = (
+            asyncio.Runner(loop_factory=asyncio.new_event_loop),
+            AsyncExitStack(),
+        )
+        try:
+            self._connection = self._runner.run(
+                self._stack.enter_async_context(open_connection(url, token))
+            )
+        except BaseException:
+            self._runner.close()
+            raise
+
+    def call(self, method, /, **params):
+        return self._runner.run(self._connection.call(method, **params))
+
+    def submit(self, *steps, **params):
+        return self.call("action.submit", **{"id": new_id(), "steps": list(steps), **params})
+
+    def run(self, *steps, **params):
+        """The final record."""
+        return self.submit(*steps, wait=True, **params)
+
+    def do(self, *steps, **params):
+        record = self.run(*steps, **params)
+        assert record["status"] == "done", (record["detail"], record["violations"])
+        return record
+
+    def check(self, *steps):
+        return self.call("action.check", steps=list(steps))
+
+    def state(self):
+        return self.call("station.state")
+
+    def notification(self, timeout_s=30):
+        return self._runner.run(asyncio.wait_for(self._connection.notifications.get(), timeout_s))
+
+    def close(self):
+        self._runner.run(self._stack.aclose())
+        self._runner.close()
+
+
+class Rig:
+    """An example station in a folder. Edit its files, then `start` it.
+
+    The guard's timeout is at its ceiling unless asked otherwise, so that a loaded machine does
+    not trip it.
+    """
+
+    def __init__(self, directory, example="colour", speed=200, seed=1, guard_ms=2000):
+        self.directory, self.speed, self.seed = Path(directory), speed, seed
+        self.folder = Folder(self.directory)
+        write_example(example, self.directory)
+        path = self.folder.station_file
+        path.write_text(path.read_text().replace("timeout_ms = 500", f"timeout_ms = {guard_ms}"))
+        self.tokens = {role: Tokens(self.folder).add(role, role) for role in ROLES}
+        self.example_rules = self.folder.rules_file.read_text()
+        self.environment = {
+            **os.environ,
+            "STATIOND_DIR": str(directory),
+            "PYTHONPATH": str(CHECKOUT),
+        }
+        self.daemon = self.sim = None
+        self._callers = {}
+        self._connections = []
+
+    def edit(self, file, old, new):
+        path = self.directory / file
+        assert old in path.read_text(), old
+        path.write_text(path.read_text().replace(old, new))
+
+    def drop_devices(self, *names):
+        """Take devices out of `station.toml`, for a test that starts faster without them."""
+        blocks = self.folder.station_file.read_text().split("\n[")
+        dropped = tuple(f"devices.{name}{end}" for name in names for end in "].")
+        self.folder.station_file.write_text(
+            "\n[".join(b for b in blocks if not b.startswith(dropped))
+        )
+
+    def start(self, commission=True):
+        self.sim = self._spawn("sim", ["sim", f"--speed={self.speed}", f"--seed={self.seed}"])
+        self.start_daemon()
+        self.sim_url = self._url_in(self.directory / "sim.json", self.sim, "sim")
+        if commission:
+            self.commission()
+        return self
+
+    def start_daemon(self, command=None):
+        self.folder.endpoint.unlink(missing_ok=True)
+        self.daemon = self._spawn("run", ["run"], command)
+        self.url = self._url_in(self.folder.endpoint, self.daemon, "run")
+        self.http_url = "http" + self.url.removeprefix("ws").removesuffix("/ws")
+
+    def end_daemon(self, how=signal.SIGTERM):
+        self.daemon.send_signal(how)
+        status = self.daemon.wait(30)
+        self.disconnect()
+        return status
+
+    def restart_daemon(self, how=signal.SIGTERM):
+        self.end_daemon(how)
+        self.start_daemon()
+
+    def close(self):
+        self.disconnect()
+        for process in filter(None, (self.daemon, self.sim)):
+            process.kill()
+            process.wait()
+
+    def connect(self, role=None, token=None):
+        caller = Caller(self.url, token or self.tokens[role])
+        self._connections.append(caller)
+        return caller
+
+    def disconnect(self):
+        while self._connections:
+            self._connections.pop().close()
+        self._callers.clear()
+
+    def caller(self, role):
+        if role not in self._callers:
+            self._callers[role] = self.connect(role)
+        return self._callers[role]
+
+    observer = property(lambda self: self.caller("observer"))
+    coordinator = property(lambda self: self.caller("coordinator"))
+    technician = property(lambda self: self.caller("technician"))
+    officer = property(lambda self: self.caller("safety_officer"))
+
+    def state(self):
+        return self.observer.state()
+
+    def cli(self, *arguments, role="technician", **options):
+        environment = {**self.environment, "STATIOND_TOKEN": self.tokens.get(role, "")}
+        command = [*STATIOND, *map(str, arguments)]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+
+    def commission(self):
+        """What `stationd commission --yes` does, without its start-up time."""
+        done = set()
+        while jobs := self.technician.call("station.commissioning")["jobs"]:
+            title, method, params = jobs[0].values()
+            assert title not in done, title
+            if method == "action.submit":
+                self.technician.do(*params["steps"])
+            else:
+                assert not (
+                    violations := self.technician.call(method, **params).get("violations")
+                ), violations
+            done.add(title)
+
+    def apply_rules(self, text):
+        """Just these rules."""
+        return self.officer.call("rules.apply", text="format = 1\n" + text, reason="test")
+
+    def add_rules(self, text):
+        """The example's rules, without its examples, and these."""
+        kept = self.example_rules.partition("[[test]]")[0]
+        return self.officer.call("rules.apply", text=f"{kept}\n{text}", reason="test")
+
+    def truth(self):
+        return self._control("/truth")
+
+    def fault(self, kind, device=None, **details):
+        return self._control(
+            "/fault", {"kind": kind, **({"device": device} if device else {}), **details}
+        )
+
+    def hand(self, do, **details):
+        return self._control("/hand", {"do": do, **details})
+
+    def log(self, name="run"):
+        return (self.directory / f"{name}.log").read_text()
+
+    def refresh(self):
+        """Undo what a test did: the colour example is ready, with its rules and a fresh plate."""
+        if self.daemon.poll() is not None:
+            self.start_daemon()
+        self.disconnect()
+        self.fault("clear")
+        self.fault("reset_button")
+        state = self.state()
+        heating = any(device["settings"] for device in state["devices"].values())
+        if state["mode"] == "busy" or state["waiting"] or heating:
+            self.observer.call("station.stop", reason="the test is over")
+        if self.officer.call("rules.get")["text"] != self.example_rules:
+            self.officer.call("rules.apply", text=self.example_rules, reason="the test is over")
+        for client in state["suspended"]:
+            self.officer.call("client.reinstate", client=client, reason="the test is over")
+        for run in state["runs"]:
+            self.officer.call("run.close", run=run, reason="the test is over")
+        wait_until(lambda: self.state()["running"] is None)
+        self.hand("replace_plate")
+        self.technician.call("labware.replace", labware="plate", reason="the test is over")
+        for vessel, held in state["vessels"].items():
+            emptied = vessel in ("cup", "waste") and held["volume_ul"][1] > 10_000
+            if emptied or (vessel.startswith("bottle-") and held["volume_ul"][0] < 60_000):
+                self.hand("empty" if emptied else "refill", vessel=vessel)
+                contents = {} if emptied else {vessel.removeprefix("bottle-"): 90_000}
+                self.technician.call(
+                    "vessel.set", vessel=vessel, contents_ul=contents, clean=True, reason=""
+                )
+        if any(not device["online"] for device in state["devices"].values()):
+            self.observer.call("station.stop", reason="the test is over")
+        self.commission()
+
+    def _spawn(self, name, arguments, command=None):
+        with (self.directory / f"{name}.log").open("a") as log:
+            whole = [*(command or STATIOND), *arguments]
+            return subprocess.Popen(whole, env=self.environment, stdout=log, stderr=log)
+
+    def _url_in(self, path, process, name):
+        wait_until(lambda: path.exists() or process.poll() is not None, 90, path)
+        assert path.exists(), self.log(name)
+        return json.loads(path.read_text())["url"]
+
+    def _control(self, path, body=None):
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(
+            self.sim_url + path, data, {"Content-Type": "application/json"}
+        )
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
+            return json.load(answer)
