@@ -4,7 +4,7 @@ Every function works on the last axis and broadcasts over the leading ones.
 """
 
 from types import ModuleType
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -47,7 +47,7 @@ def linear_to_srgb(linear: ArrayLike) -> Floats:
 
 def linear_to_xyz(linear: ArrayLike) -> Floats:
     """Linear RGB to XYZ, with white at Y = 1."""
-    return _floats(linear) @ _RGB_TO_XYZ.T
+    return _floats(_floats(linear) @ _RGB_TO_XYZ.T)
 
 
 def xyz_to_linear(xyz: ArrayLike) -> Floats:
@@ -58,12 +58,12 @@ def xyz_to_linear(xyz: ArrayLike) -> Floats:
 def xyz_to_lab(xyz: ArrayLike) -> Floats:
     relative = _floats(xyz) / _WHITE
     root = np.where(relative > _KNEE**3, np.cbrt(relative), relative / (3 * _KNEE**2) + 4 / 29)
-    return root @ _OPPONENTS - _BLACK_OFFSET
+    return _floats(root @ _OPPONENTS - _BLACK_OFFSET)
 
 
 def lab_to_xyz(lab: ArrayLike) -> Floats:
     root = (_floats(lab) + _BLACK_OFFSET) @ _FROM_OPPONENTS
-    return np.where(root > _KNEE, root**3, 3 * _KNEE**2 * (root - 4 / 29)) * _WHITE
+    return _floats(np.where(root > _KNEE, root**3, 3 * _KNEE**2 * (root - 4 / 29)) * _WHITE)
 
 
 def linear_to_lab(linear: ArrayLike) -> Floats:
@@ -87,7 +87,8 @@ def lab_to_srgb(lab: ArrayLike) -> Floats:
 def vividness(chroma: Number) -> Number:
     """CIEDE2000's measure of chroma, from 0 for grey towards 1."""
     seventh = chroma**7
-    return cast(Number, (seventh / (seventh + 25.0**7)) ** 0.5)
+    share: Number = (seventh / (seventh + 25.0**7)) ** 0.5
+    return share
 
 
 def ciede2000_weights(

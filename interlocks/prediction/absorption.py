@@ -30,7 +30,7 @@ _RESPONSE_POWERS = np.array([0.0, 0.5, 2.0])
 
 def _bumps(at: Floats, centres: Floats, width: float) -> Floats:
     """Basis functions whose sum, with unit normal weights, is a smooth curve of unit variance."""
-    return np.exp(-(((at[..., None] - centres) / width) ** 2) / 2) / np.pi**0.25
+    return np.asarray(np.exp(-(((at[..., None] - centres) / width) ** 2) / 2) / np.pi**0.25)
 
 
 SMOOTH = _bumps(BANDS_NM, np.arange(390.0, 731.0, 34.0), 34.0).T

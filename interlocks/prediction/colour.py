@@ -130,8 +130,8 @@ class Learnt:
             # Colour changes fastest at small amounts, so the cut is nearer the low end.
             cut = ((math.sqrt(low[axis]) + math.sqrt(high[axis])) / 2) ** 2
             here = np.arange(len(low)) == axis
-            for piece in ((low, np.where(here, cut, high)), (np.where(here, cut, low), high)):
-                pieces = self._cover(*piece, splits - 1)
+            for start, end in ((low, np.where(here, cut, high)), (np.where(here, cut, low), high)):
+                pieces = self._cover(start, end, splits - 1)
                 cells += pieces[1:] or pieces
         return cells
 

@@ -46,7 +46,7 @@ class HiddenSpectraFit(AbsorptionFit):
 
     def _spectra(self, hidden: Floats) -> Floats:
         logs = hidden[: self._logs].reshape(-1, len(_LOG_SPECTRUM)) @ _LOG_SPECTRUM
-        return np.exp(np.minimum(logs, 12.0))
+        return np.asarray(np.exp(np.minimum(logs, 12.0)))
 
     def _expand(self, hidden: Floats) -> Floats:
         return np.concatenate(

@@ -23,9 +23,8 @@ def transmittance(sample: Sample) -> Floats | None:
     nm, light = nm[order], light[order]
     within = np.abs(BANDS_NM[:, None] - nm) < BAND_NM / 2
     count = within.sum(axis=1)
-    return np.where(
-        count > 2, within @ light / np.maximum(count, 1), np.interp(BANDS_NM, nm, light)
-    )
+    averaged = within @ light / np.maximum(count, 1)
+    return np.asarray(np.where(count > 2, averaged, np.interp(BANDS_NM, nm, light)))
 
 
 def lab_of(light: Floats) -> Floats:
