@@ -5,6 +5,7 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import count
+from ssl import SSLContext
 from typing import Any
 
 import aiohttp
@@ -48,11 +49,13 @@ class Connection:
 
 
 @asynccontextmanager
-async def open_connection(url: str, token: str) -> AsyncIterator[Connection]:
+async def open_connection(
+    url: str, token: str, *, ssl: SSLContext | None = None
+) -> AsyncIterator[Connection]:
     headers = {"Authorization": f"Bearer {token}"}
     async with (
         aiohttp.ClientSession() as http,
-        http.ws_connect(url, headers=headers, max_msg_size=0) as socket,
+        http.ws_connect(url, headers=headers, max_msg_size=0, ssl=ssl or True) as socket,
     ):
         connection = Connection(socket)
         reading = asyncio.create_task(connection._read())

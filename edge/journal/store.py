@@ -177,11 +177,13 @@ class Store:
         """The run's own events, and the submissions that name it."""
         return self._rows("WHERE run = ? ORDER BY seq", run)
 
-    def newest(self, topic: str, event: str, limit: int, before: int | None = None) -> list[Row]:
-        """The latest events of one kind, newest first."""
+    def newest(
+        self, topic: str, event: str | None, limit: int, before: int | None = None
+    ) -> list[Row]:
+        """The latest events of a topic, or of one kind in it, newest first."""
         return self._rows(
-            "WHERE seq < ? AND topic = ? AND json_extract(data, '$.event') = ?"
-            " ORDER BY seq DESC LIMIT ?",
+            "WHERE seq < ?1 AND topic = ?2 AND (?3 IS NULL OR json_extract(data, '$.event') = ?3)"
+            " ORDER BY seq DESC LIMIT ?4",
             before or 2**62,
             topic,
             event,

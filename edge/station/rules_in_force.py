@@ -22,6 +22,7 @@ def rules_of_run(text: str, layout: Layout) -> list[Rule]:
 class RulesInForce:
     def __init__(self, layout: Layout, rules: Rules, ledger: Ledger) -> None:
         self._ledger, self._outcomes = ledger, Outcomes()
+        self._fitting = asyncio.Lock()
         self.layout = layout
         self.replace(rules)
         self._outcomes.model(ledger)
@@ -50,4 +51,5 @@ class RulesInForce:
     async def learn(self) -> None:
         """Refit the colour model, off the event loop, if there are new proven samples."""
         while not self._outcomes.is_current(self._ledger):
-            await asyncio.to_thread(self._outcomes.model, self._ledger.copy())
+            async with self._fitting:
+                await asyncio.to_thread(self._outcomes.model, self._ledger.copy())

@@ -9,6 +9,7 @@ from edge.planning.forecast import describe_contents
 from edge.planning.procedures import unhomed
 from edge.station.admissions import STEPS
 from edge.station.core import Core
+from edge.station.swatches import Swatches
 from edge.version import VERSION
 from interlocks import effects
 from interlocks.ledger import Ledger
@@ -18,7 +19,7 @@ from protocol.volume import in_microlitres, microlitres
 PROTOCOL_VERSION = 1
 
 
-def state(core: Core, guard: GuardStatus | None) -> dict[str, Any]:
+def state(core: Core, guard: GuardStatus | None, swatches: Swatches) -> dict[str, Any]:
     ledger, book, now_s = core.ledger, core.book, core.journal.now_s()
     busy = book.running or book.queue
     liquids = _with_dose_in_flight(ledger, now_s)
@@ -31,7 +32,10 @@ def state(core: Core, guard: GuardStatus | None) -> dict[str, Any]:
         "guard": _guard(core, guard),
         "unhomed": unhomed(core.rules.interlock, ledger),
         "gantry_mm": ledger.position_mm,
-        "vessels": {name: _vessel(name, liquids) for name in core.layout.vessels},
+        "vessels": {
+            name: {**_vessel(name, liquids), "srgb": swatches.srgb(name)}
+            for name in core.layout.vessels
+        },
         "calibration": {
             name: _calibration(name, core) for name in sorted(core.layout.calibratable)
         },

@@ -20,13 +20,14 @@ from edge.planning.rule_examples import require_passing
 from edge.station import recovery
 from edge.station.action import ActionBook
 from edge.station.admissions import Admissions
-from edge.station.core import Core
+from edge.station.core import Core, in_slices
 from edge.station.executor import Executor
 from edge.station.rule_keeping import RuleKeeper
 from edge.station.rules_in_force import RulesInForce
 from edge.station.state import state
 from edge.station.stops import Stops
 from edge.station.supervisor import Supervisor
+from edge.station.swatches import Swatches
 from protocol.devices import Reader
 
 _HOUSEKEEPING_S = 1.0
@@ -58,6 +59,7 @@ class Station:
         self.supervisor = Supervisor(core, self.admissions, self.stops)
         self.rule_keeper = RuleKeeper(core, self.admissions, folder)
         self._executor = Executor(core, self.admissions, self.stops)
+        self._swatches = Swatches(core)
         self._shut_down = False
         fleet.on_found = partial(recovery.read_back, core)
 
@@ -72,7 +74,7 @@ class Station:
         return cls(folder, equipment, rules, journal)
 
     def state(self) -> dict[str, Any]:
-        return state(self.core, self.supervisor.guard_status)
+        return state(self.core, self.supervisor.guard_status, self._swatches)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -109,6 +111,8 @@ class Station:
         for round_number in count(1):
             await asyncio.sleep(_HOUSEKEEPING_S)
             await self.rule_keeper.look_at_files()
+            await core.rules.learn()
+            await in_slices(self._swatches.refresh())
             if core.journal.failure or round_number % _PRUNE_EVERY == 0:
                 await core.journal.prune_readings(core.layout.station.storage.readings_h * 3600)
                 await asyncio.to_thread(core.artifacts.give_way)

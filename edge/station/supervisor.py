@@ -1,6 +1,7 @@
 """Watches the bench between and during operations. The guard is fed only while this goes round."""
 
 import asyncio
+import time
 from collections.abc import Callable
 
 import structlog
@@ -13,6 +14,7 @@ from edge.station.core import Core
 from edge.station.stops import Stops
 from interlocks.heater_watch import HeaterWatch
 from protocol.devices import Heater
+from protocol.readings import Reading
 
 log = structlog.get_logger()
 
@@ -27,6 +29,8 @@ class Supervisor:
         }
         self._went_round = asyncio.Event()
         self._ending_leases: dict[str, asyncio.Task[None]] = {}
+        self._inputs: dict[str, Reading] = {}
+        self._inputs_due = 0.0
         self.guard_status: GuardStatus | None = None
         self.on_progress: list[Callable[[], object]] = []
         """Called after every complete round, for watchdogs."""
@@ -105,6 +109,13 @@ class Supervisor:
         assert isinstance(guard, GuardDriver)
         before = (stops.count, stops.arming)
         self.guard_status = status = await guard.beat()
+        inputs = {name: Reading(float(closed)) for name, closed in status.inputs.items()}
+        if inputs != self._inputs or time.monotonic() > self._inputs_due:
+            self._inputs, self._inputs_due = (
+                inputs,
+                time.monotonic() + core.layout.devices[guard.name].poll_s,
+            )
+            core.fleet.sensors.record(guard.name, inputs)
         if stops.arming or before != (stops.count, False):
             return  # the answer is from before a stop or a reset
         if core.ledger.stop is None and not status.armed:

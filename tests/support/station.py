@@ -44,6 +44,10 @@ def move(x_mm, y_mm, z_mm):
     return {"do": "move", "x_mm": x_mm, "y_mm": y_mm, "z_mm": z_mm}
 
 
+def rule(name, kind, *lines):
+    return "\n".join(["[[rule]]", f'name = "{name}"', f'kind = "{kind}"', *lines, ""])
+
+
 def rules_of(record):
     return [violation["rule"] for violation in record["violations"]]
 

@@ -1,15 +1,16 @@
 import asyncio
 import json
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
+from edge.api.methods import frames
+from edge.api.notifications import data_of, event_json, notification
 from edge.api.registry import ANYONE, Call, method
-from edge.journal.replay import timestamp
-from edge.journal.store import Row
+from edge.journal.store import Store
 from protocol.events import TOPICS
-from protocol.model import InputError, Model
+from protocol.model import InputError, Model, Reference
 from protocol.names import require
 
 _ROWS_PER_TURN = 20
@@ -22,22 +23,33 @@ class SubscribeParams(Model):
     """Replay from just past this sequence number. Only new events, if left out."""
 
 
-def notification(seq: int, time: float, topic: str, data: str) -> str:
-    params = f'{{"seq":{seq},"time":"{timestamp(time)}","topic":"{topic}","data":{data}}}'
-    return f'{{"jsonrpc":"2.0","method":"event","params":{params}}}'
+class HistoryParams(Model):
+    topic: Literal["action", "observation", "operation", "station"]
+    """The topic."""
+    event: Reference | None = None
+    """Only events of this kind, such as `calibrated`."""
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    """How many."""
+    before: Annotated[int, Field(ge=1, le=2**62)] | None = None
+    """The `next` of an earlier answer."""
 
 
-def data_of(row: Row) -> str:
-    if row.topic != "observation":
-        return row.data
-    event = json.loads(row.data)
-    return json.dumps({**event.pop("observation"), **event})
+@method("events.history", ANYONE)
+async def history(call: Call, params: HistoryParams) -> object:
+    """Past `events`, newest first, and `next` to go further back."""
+
+    def page(store: Store) -> object:
+        rows = store.newest(params.topic, params.event, params.limit, params.before)
+        found = [json.loads(event_json(r.seq, r.time, r.topic, data_of(r))) for r in rows]
+        return {"events": found, "next": rows[-1].seq if len(rows) == params.limit else None}
+
+    return await call.station.core.journal.browse(page)
 
 
 @method("events.subscribe", ANYONE)
 async def subscribe(call: Call, params: SubscribeParams) -> object:
     """Starts `event` notifications, in place of the connection's earlier subscription. Returns the
-    `seq` that they follow."""
+    `seq` that they follow. The topic `frame` is `frames.subscribe` with its defaults."""
     for index, topic in enumerate(params.topics):
         require(topic, TOPICS, "topic", "topics", index)
     newest = call.station.core.journal.durable_seq
@@ -46,6 +58,10 @@ async def subscribe(call: Call, params: SubscribeParams) -> object:
     after = newest if params.after is None else params.after
     topics = frozenset(params.topics)
     call.stream("events", partial(_stream, call, topics, after) if topics else None)
+    if "frame" in topics and frames.cameras_of(call):
+        await frames.subscribe(call, frames.FramesParams())
+    elif not topics:
+        call.stream("frames", None)
     return {"seq": after}
 
 

@@ -1,0 +1,16 @@
+"""Printable HTML pages, from the templates in `edge/templates`. Blocking."""
+
+PAGE_HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+
+
+def render(template: str, **values: object) -> str:
+    import jinja2  # most stations never print a page
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("edge"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(template).render(values)
