@@ -52,6 +52,7 @@ class Model(Device):
         self._server = MjpegServer(self._look, self._view, options.fps, self.world.seed)
         self._server.port = options.port
         self._seen: dict[str, tuple[Liquid, Well]] = {}
+        self._has_taken_plate = False
 
     async def start(self) -> None:
         await self._server.start()
@@ -87,7 +88,11 @@ class Model(Device):
             tint=(sizes.get("tint", 1), 1, 1),
             blur_mm=sizes.get("blur", 0),
         )
-        self._plate.present = "remove_plate" not in self.faults
+        if self._has_taken_plate != ("remove_plate" in self.faults):
+            self._plate.present, self._has_taken_plate = (
+                self._has_taken_plate,
+                not self._has_taken_plate,
+            )
         _slide(self._plate, self._seat.centre_mm[0] + sizes.get("shift_plate", 0))
         self._seen.clear()
         if "unplug" not in self.faults:

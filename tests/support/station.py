@@ -134,6 +134,12 @@ class Rig:
             "\n[".join(b for b in blocks if not b.startswith(dropped))
         )
 
+    def drop_guard(self):
+        self.drop_devices("guard")
+        self.edit("station.toml", "simulated = true", "simulated = true\nunguarded = true")
+        bench = self.directory / "bench.toml"
+        bench.write_text(bench.read_text().partition("[devices.guard]")[0])
+
     def start(self, commission=True):
         self.sim = self._spawn("sim", ["sim", f"--speed={self.speed}", f"--seed={self.seed}"])
         self.start_daemon()
