@@ -42,10 +42,12 @@ class Flow:
     carry_over_nl: int = 0
     wash_cycles: int = 0
     """If this is a stroke of a wash, how many make a whole one."""
+    dips_stock: bool = False
+    """The source that it dips into is a stock bottle."""
 
     @property
     def from_stock(self) -> bool:
-        return not self.empties and not self.dips
+        return not self.empties and (self.dips_stock or not self.dips)
 
 
 @dataclass(frozen=True)

@@ -145,7 +145,7 @@ class Layout:
                 self._add_solid("vessels", name, box)
                 if vessel.mouth_mm:
                     centre = ((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, high[2])
-                    mouth = Mouth(name, centre, vessel.mouth_mm, low[2])
+                    mouth = Mouth(name, centre, vessel.mouth_mm, high[2] - (vessel.depth_mm or 0))
             capacity, dead = nanolitres(vessel.capacity_ul), nanolitres(vessel.dead_ul)
             self.vessels[name] = Place(capacity, vessel.role, dead, vessel.holds, mouth)
         for name, obstacle in self.station.obstacles.items():

@@ -41,6 +41,8 @@ class Vessel(Model):
     """Its outside, if it stands on the deck. The mouth is in the middle of the top."""
     mouth_mm: Positive | None = None
     """The diameter of that mouth."""
+    depth_mm: Positive | None = None
+    """From the rim down to the floor inside. No needle may dip into it without this."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -52,6 +54,9 @@ class Vessel(Model):
             raise InputError(f"must be at most capacity_ul, {self.capacity_ul:g}", "fill_ul")
         if self.mouth_mm and self.box_mm is None:
             raise InputError("needs box_mm", "mouth_mm")
+        height_mm = self.box_mm.z[1] - self.box_mm.z[0] if self.box_mm and self.mouth_mm else 0
+        if self.depth_mm and self.depth_mm > height_mm:
+            raise InputError("needs mouth_mm, and must be at most the height of box_mm", "depth_mm")
         return self
 
 

@@ -10,7 +10,7 @@ from edge.station.errors import NotNow
 from interlocks.gravimetry import bound_problem
 from protocol.devices import Camera
 from protocol.events import Calibrated, CornersMarked, Taught, VesselsSet
-from protocol.layout import nozzle_key
+from protocol.layout import nozzle_key, syringe_of
 from protocol.model import InputError, Model, NonNegative, Number, Positive, Reference, Triple
 from protocol.names import require
 from protocol.steps import Recipe
@@ -21,7 +21,7 @@ Pixel = Annotated[tuple[NonNegative, NonNegative], Strict(False)]
 
 class VesselParams(Reasoned):
     vessel: Reference
-    """The vessel."""
+    """The vessel; or `PUMP:syringe`, to say that a syringe was emptied or cleaned by hand."""
     contents_ul: Recipe
     """All that it now holds. `{}` says that it was emptied."""
     lot: Reference | None = None
@@ -70,10 +70,12 @@ class CornersParams(Model):
 
 async def _set_vessels(call: Call, event: VesselsSet) -> object:
     core = call.station.core
-    flows = core.ledger.in_flight.flows if core.ledger.in_flight else ()
-    if busy := {name for flow in flows for name in (flow.source, flow.target)} & {*event.vessels}:
-        raise NotNow(f"liquid is going into or out of {busy.pop()}; wait, or stop the station")
     async with call.station.admissions.lock:
+        flows = core.ledger.in_flight.flows if core.ledger.in_flight else ()
+        if busy := {name for flow in flows for name in (flow.source, flow.target)} & {
+            *event.vessels
+        }:
+            raise NotNow(f"liquid is going into or out of {busy.pop()}; wait, or stop the station")
         core.journal.append(event)
         await call.station.admissions.rejudge_queue()
     return call.station.state()
@@ -82,14 +84,16 @@ async def _set_vessels(call: Call, event: VesselsSet) -> object:
 @method("vessel.set", TECHNICIAN, writes=True)
 async def set_vessel(call: Call, params: VesselParams) -> object:
     """Records a refill, an emptying, a clean or a measured level. Returns the state."""
-    layout = call.station.core.layout
-    place = layout.vessels[require(params.vessel, layout.vessels, "vessel", "vessel")]
+    layout, plungers = call.station.core.layout, call.station.core.ledger.plungers
+    capacities_nl = {name: place.capacity_nl for name, place in layout.vessels.items()}
+    capacities_nl |= {syringe_of(pump): 0 for pump in layout.pumps if not plungers.get(pump)}
+    capacity_nl = capacities_nl[require(params.vessel, capacities_nl, "vessel", "vessel")]
     contents_nl = {
         require(name, layout.station.reagents, "reagent", "contents_ul", name): nanolitres(volume)
         for name, volume in params.contents_ul.items()
     }
-    if sum(contents_nl.values()) > place.capacity_nl:
-        capacity = microlitres(place.capacity_nl)
+    if sum(contents_nl.values()) > capacity_nl:
+        capacity = microlitres(capacity_nl)
         raise InputError(f"must add up to at most its capacity, {capacity:g}", "contents_ul")
     present = {name: volume for name, volume in contents_nl.items() if volume}
     event = VesselsSet(

@@ -1,0 +1,89 @@
+import asyncio
+import shutil
+import sqlite3
+from collections import namedtuple
+from contextlib import closing
+
+import pytest
+
+from edge.journal import journal as journal_module
+from edge.journal.artifacts import JOURNAL_RESERVE_BYTES, Artifacts
+from edge.journal.journal import Journal
+from edge.journal.replay import stored_ledger
+from edge.journal.store import JournalError, Store
+from protocol.events import VesselsSet
+
+
+def fill(volume_nl):
+    return VesselsSet([f"v{volume_nl % 7}"], {"red": volume_nl}, False, None, "test", "tech")
+
+
+@pytest.fixture
+async def journal(tmp_path):
+    opened = Journal(tmp_path / "journal.sqlite")
+    yield opened
+    await opened.close()
+
+
+async def test_a_snapshot_and_the_events_after_it_give_the_same_ledger(
+    journal, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(journal_module, "SNAPSHOT_EVERY", 10)
+    for volume in range(1, 26):
+        journal.append(fill(volume))
+    await journal.flush()
+    path = tmp_path / "journal.sqlite"
+    with closing(Store(path)) as store:
+        assert store.snapshot().seq == 20
+    assert stored_ledger(path) == journal.ledger
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE snapshot SET ledger = CAST('{}' AS BLOB)")
+    assert stored_ledger(path) == journal.ledger, "an edited snapshot is passed over"
+
+
+async def test_nothing_is_published_before_it_is_on_disk_or_lost_while_the_disk_is_full(
+    journal, monkeypatch
+):
+    def full(*_):
+        raise JournalError("disk is full")
+
+    following = asyncio.create_task(journal.following(0, with_readings=False))
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "write", full)
+        journal.append(fill(1))
+        with pytest.raises(JournalError):
+            await journal.flush()
+        assert journal.failure and not following.done()
+    journal.append(fill(2))
+    await journal.flush()
+    rows, cursor, _ = await following
+    assert ([row.seq for row in rows], cursor, journal.failure) == ([1, 2], 2, None)
+
+
+async def test_readings_past_retention_go_the_gap_is_told_and_events_stay(tmp_path):
+    journal = Journal(tmp_path / "journal.sqlite")
+    for _ in range(3):
+        journal.add_reading("{}")
+    journal.append(fill(1))
+    await journal.flush()
+    await journal.prune_readings(keep_s=-1)
+    await journal.close()
+    journal = Journal(tmp_path / "journal.sqlite")
+    journal.add_reading("{}")
+    journal.append(fill(2))
+    await journal.flush()
+    rows, _, pruned = await journal.following(0, with_readings=True)
+    assert ([row.seq for row in rows], pruned) == ([4, 5, 6], 3)
+    await journal.close()
+
+
+def test_the_oldest_artifacts_give_way_to_the_quota_and_to_the_journal(tmp_path, monkeypatch):
+    artifacts = Artifacts(tmp_path, quota_bytes=250)
+    digests = [artifacts.put(bytes([n]) * 100, "image/jpeg")[0] for n in range(4)]
+    assert [bool(artifacts.find(digest)) for digest in digests] == [False, False, True, True]
+    assert artifacts.put(bytes(251), "image/jpeg")[1] is False
+    assert Artifacts(tmp_path, 250).find(digests[3]).read_bytes() == b"\x03" * 100
+    usage = namedtuple("usage", "free")(JOURNAL_RESERVE_BYTES - 1)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    artifacts.give_way()
+    assert list(tmp_path.iterdir()) == []
