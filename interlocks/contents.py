@@ -31,11 +31,15 @@ class Contents(NamedTuple):
     def is_exact(self) -> bool:
         return all(amount.low == amount.high for amount in self.parts.values())
 
+    def error_nl(self, amount: Amount) -> float:
+        """How far the truth may lie outside the interval of the total, or of a part."""
+        return amount.slack + (amount.high * _SUSPECT_ERROR if self.suspect else 0)
+
     def possible_ul(self) -> dict[str, tuple[float, float]]:
         """What may truly be there of each reagent, pump error included."""
         ranges = {}
-        for reagent, (low, high, slack) in self.parts.items():
-            error = slack + (high * _SUSPECT_ERROR if self.suspect else 0)
+        for reagent, part in self.parts.items():
+            low, high, error = part.low, part.high, self.error_nl(part)
             ranges[reagent] = (microlitres(max(0, low - error)), microlitres(high + error))
         return ranges
 
@@ -63,7 +67,8 @@ class Contents(NamedTuple):
             most = min(1.0, taken.high / low) if low else 1.0
             drawn_parts, left_parts = {}, {}
             for reagent, part in self.parts.items():
-                error = ceil(taken.slack * part.high / high) if high else 0
+                # An error in any other part changes this one's share of what is drawn.
+                error = ceil((taken.slack + slack * most) * part.high / high) if high else 0
                 drawn_parts[reagent] = _share(part, least, most, error, taken.high)
                 left_parts[reagent] = _share(part, 1 - most, 1 - least, error, left.high)
         rest = (self.traces, self.unchecked, self.suspect)

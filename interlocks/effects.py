@@ -61,16 +61,21 @@ def leave_in_doubt(ledger: Ledger, began: Began, now_s: float) -> None:
         ledger.position_mm = None
     elif isinstance(operation, SetControl) and operation.value is not None:
         _set_control(ledger, operation, now_s)
+    elif isinstance(operation, Push) and operation.calibrated:
+        _count_use(ledger, operation.device, began.id)
     ledger.plungers.pop(operation.device, None)
+    ledger.wash_strokes.pop(operation.device, None)
 
 
 def settle(ledger: Ledger, action: str, fraction: float) -> None:
     if (doubt := ledger.doubts.pop(action, None)) is None:
         return
     for flow, moved in zip(doubt.began.flows, doubt.moved, strict=True):
-        for vessel, share in ((flow.target, fraction), (flow.source, 1 - fraction)):
+        arrived = moved.perhaps() if flow.may_be_air else moved
+        ends = ((flow.target, arrived, fraction), (flow.source, moved, 1 - fraction))
+        for vessel, liquid, share in ends:
             if vessel in doubt.widened:
-                ledger.vessels[vessel] = ledger.contents(vessel).narrowed(moved, share)
+                ledger.vessels[vessel] = ledger.contents(vessel).narrowed(liquid, share)
 
 
 def assume_passed(ledger: Ledger, operation: Assess, now_s: float) -> None:
@@ -124,7 +129,8 @@ def _take(ledger: Ledger, flow: Flow, source: str, device: str, *, certain: bool
         if flow.wash_cycles and certain:
             ledger.wash_strokes[device] = strokes
             if strokes >= flow.wash_cycles:
-                left = EMPTY._replace(traces=frozenset(held.parts))
+                rinse = frozenset(name for name, part in held.parts.items() if part.low)
+                left = EMPTY._replace(traces=rinse)
     else:
         moved, left = held.split(flow.amount)
         if not certain:

@@ -20,8 +20,7 @@ class Barrier:
         self.extent = hull(list(self.barred.values()))
 
     def contact(self, start: Point, end: Point, ignoring: str = "") -> Contact | None:
-        ceiling = self.extent.high[2]
-        if (start[2] > ceiling and end[2] > ceiling) or self.extent.entry(start, end) is None:
+        if self.extent.is_beside(start, end):
             return None
         for part, barred in self.barred.items():
             if part != ignoring and (point := barred.entry(start, end)) is not None:

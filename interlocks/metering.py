@@ -38,7 +38,7 @@ def flows_of(operation: Operation, ledger: Ledger, layout: Layout) -> tuple[Flow
             return (
                 Flow(
                     syringe_of(operation.device),
-                    _amount(operation, pump),
+                    amount_of(operation, pump),
                     operation.source,
                     dips=operation.source not in pump.inlets,
                     carry_over_nl=nanolitres(pump.carry_over_ul),
@@ -58,7 +58,7 @@ def flows_of(operation: Operation, ledger: Ledger, layout: Layout) -> tuple[Flow
     return ()
 
 
-def _amount(stroke: Draw | Push, pump: Pump) -> Amount:
+def amount_of(stroke: Draw | Push, pump: Pump) -> Amount:
     volume = stroke.volume_nl
     slack = ceil(volume * pump.tolerance_percent / 100 + pump.tolerance_ul * 1000)
     if stroke.calibrated:
@@ -70,7 +70,7 @@ def _amount(stroke: Draw | Push, pump: Pump) -> Amount:
 def _push(push: Push, ledger: Ledger, layout: Layout) -> Flow:
     pump, role = layout.pumps[push.device], layout.vessels[push.target].role
     if pump.barrel:
-        amount = _amount(push, pump)
+        amount = amount_of(push, pump)
         priming = not push.calibrated and role == "waste"
         return Flow(
             push.target, amount, pump.barrel, makes_sample=role == "sample", may_be_air=priming
@@ -79,6 +79,8 @@ def _push(push: Push, ledger: Ledger, layout: Layout) -> Flow:
     held = ledger.contents(syringe)
     washes = (
         role == "waste"
+        # A fixed tube to waste would leave the nozzle as foul as it was.
+        and (pump.nozzle is None or push.port == pump.nozzle_port)
         and {reagent for reagent, part in held.parts.items() if part.low} == {pump.wash_with}
         and push.steps * 2 >= pump.stroke_steps
     )

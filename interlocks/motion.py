@@ -1,6 +1,6 @@
 """The physical limits of the head, which hold whatever the rules say."""
 
-from math import hypot
+from math import hypot, pi
 
 from interlocks.case import Case
 from interlocks.head import Barrier, nozzle_part
@@ -67,8 +67,15 @@ class Motion:
             return False
         height = position[2] + self._layout.nozzles[nozzle][2]
         if dipped:
-            return height <= mouth.bottom_mm + 2 * BOTTOM_CLEARANCE_MM
+            return height <= min(mouth.bottom_mm + 2 * BOTTOM_CLEARANCE_MM, mouth.centre_mm[2])
         return height <= mouth.centre_mm[2] + max(_MAX_DROP_MM, 2 * self._gantry.hover_mm)
+
+    def out_of_reach_nl(self, nozzle: str, vessel: str, ledger: Ledger) -> float:
+        """What lies below a dipped tip, if the vessel is as wide at its floor as at its mouth."""
+        mouth, position = self._layout.vessels[vessel].mouth, ledger.position_mm
+        assert mouth and position
+        gap_mm = position[2] + self._layout.nozzles[nozzle][2] - mouth.bottom_mm
+        return 1000 * gap_mm * pi * (mouth.diameter_mm / 2) ** 2
 
     def _fits(self, nozzle: str, mouth: Mouth, position: Point) -> bool:
         x, y, _ = plus(position, self._layout.nozzles[nozzle])

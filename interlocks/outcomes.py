@@ -9,6 +9,7 @@ from protocol.samples import Sample, Unpredictable
 if TYPE_CHECKING:
     from interlocks.prediction.colour import ColourModel, ColourPrediction
 
+_MOST_REMEMBERED = 1024
 _NO_SAMPLES = Unpredictable(
     "the station has no proven colour measurements",
     "A technician can run `stationd commission`, which measures the reference colours.",
@@ -21,7 +22,8 @@ class Outcomes:
     def __init__(self) -> None:
         self._fitted: tuple[tuple[Sample, ...], tuple[Sample, ...], ColourModel | None]
         self._fitted = ((), (), None)
-        self._last: tuple[Contents, ColourModel, ColourPrediction | Unpredictable] | None = None
+        self._remembered: tuple[ColourModel | None, dict[object, ColourPrediction | Unpredictable]]
+        self._remembered = (None, {})
 
     @property
     def latest(self) -> "ColourModel | None":
@@ -45,7 +47,12 @@ class Outcomes:
     def colour(self, ledger: Ledger, contents: Contents) -> "ColourPrediction | Unpredictable":
         if (model := self.model(ledger)) is None:
             return _NO_SAMPLES
-        # Every colour rule, and then the preview, asks about the same contents in turn.
-        if self._last is None or self._last[0] is not contents or self._last[1] is not model:
-            self._last = (contents, model, model.predict(contents.possible_ul()))
-        return self._last[2]
+        # Every colour rule asks about the same contents, and so do the preview and the executor.
+        fitted_to, predictions = self._remembered
+        if fitted_to is not model or len(predictions) >= _MOST_REMEMBERED:
+            predictions = {}
+            self._remembered = (model, predictions)
+        possible_ul = contents.possible_ul()
+        if (key := tuple(possible_ul.items())) not in predictions:
+            predictions[key] = model.predict(possible_ul)
+        return predictions[key]

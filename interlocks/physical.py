@@ -4,7 +4,7 @@ from math import isclose
 
 from interlocks.case import Case, Change
 from interlocks.ledger import Ledger
-from interlocks.metering import largest_stroke_nl, steps_for
+from interlocks.metering import amount_of, largest_stroke_nl, steps_for
 from interlocks.motion import Motion, unknown_position
 from protocol.devices import Heater, Port, Pump
 from protocol.layout import Layout, syringe_of
@@ -35,6 +35,20 @@ def _out_of_range(message: str, remedy: str, value: float, limit: float) -> Viol
     return Violation("station:range", "range", message, remedy, value, limit)
 
 
+def _runs_dry(vessel: str, needed_nl: float, spare_nl: float) -> Violation | None:
+    if needed_nl <= spare_nl:
+        return None
+    return Violation(
+        EMPTY_SOURCE,
+        "volume",
+        f"{vessel} could run dry: {spoken(needed_nl)} is needed, and it is "
+        f"certain to have only {spoken(max(0, spare_nl))} to give.",
+        "Draw less, or have a technician refill it and record the level.",
+        microlitres(needed_nl),
+        microlitres(max(0, spare_nl)),
+    )
+
+
 class PhysicalLimits:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -42,6 +56,8 @@ class PhysicalLimits:
 
     def operation(self, operation: Operation, ledger: Ledger, case: Case) -> Violation | None:
         match operation:
+            case Travel() | Home() if operation.device != self._layout.gantry_name:
+                return _unsound(f"{operation.device} does not carry the head.")
             case Travel() if self.motion:
                 return self.motion.check_travel(operation, ledger)
             case Draw() | Push():
@@ -62,10 +78,11 @@ class PhysicalLimits:
             return None
         before, after = change.before.total, change.after.total
         if change.adds:
-            most = after.high + after.slack
+            error = change.after.error_nl(after)
+            most = after.high + error
             if most <= place.capacity_nl:
                 return None
-            room = max(0, place.capacity_nl - before.high - after.slack)
+            room = max(0, place.capacity_nl - before.high - error)
             return Violation(
                 CAPACITY,
                 "volume",
@@ -76,17 +93,7 @@ class PhysicalLimits:
                 microlitres(place.capacity_nl),
             )
         spare = before.low - after.slack - place.dead_nl
-        if change.moved_nl <= spare:
-            return None
-        return Violation(
-            EMPTY_SOURCE,
-            "volume",
-            f"{change.vessel} could run dry: {spoken(change.moved_nl)} is needed, and it is "
-            f"certain to have only {spoken(max(0, spare))} to give.",
-            "Draw less, or have a technician refill it and record the level.",
-            microlitres(change.moved_nl),
-            microlitres(max(0, spare)),
-        )
+        return _runs_dry(change.vessel, change.moved_nl, spare)
 
     def _role(self, vessel: str) -> str:
         return self._layout.vessels[vessel].role
@@ -113,7 +120,18 @@ class PhysicalLimits:
             as_drawn = not stroke.calibrated or held.low == held.high == stroke.volume_nl
             whole = stroke.steps == ledger.plungers[name] and as_drawn
             problem = None if whole else _unsound(f"{name} must push just what it drew.")
-        return problem or self._plumbing(pump, vessel, stroke.port, ledger, draws=draws)
+        problem = problem or self._plumbing(pump, vessel, stroke.port, ledger, draws=draws)
+        if problem is None and isinstance(stroke, Draw) and vessel not in pump.inlets:
+            return self._stays_under(stroke, pump, ledger)
+        return problem
+
+    def _stays_under(self, dip: Draw, pump: Pump, ledger: Ledger) -> Violation | None:
+        """A tip that came out of the liquid would draw air, and the ledger would be wrong."""
+        assert self.motion and pump.nozzle
+        held, drawn = ledger.contents(dip.source), amount_of(dip, pump)
+        below = self.motion.out_of_reach_nl(pump.nozzle, dip.source, ledger)
+        spare = held.total.low - held.error_nl(held.total) - drawn.slack - below
+        return _runs_dry(dip.source, drawn.high, spare)
 
     def _metering(self, stroke: Draw | Push, pump: Pump, ledger: Ledger) -> Violation | None:
         name, volume = stroke.device, stroke.volume_nl

@@ -50,12 +50,25 @@ class Box(NamedTuple):
             and low[2] <= point[2] <= high[2]
         )
 
+    def is_beside(self, start: Point, end: Point) -> bool:
+        """Whether both ends lie beyond the same face, which settles most paths at once."""
+        (left, front, bottom), (right, back, top) = self
+        (x0, y0, z0), (x1, y1, z1) = start, end
+        return (
+            (z0 > top and z1 > top)
+            or (x0 < left and x1 < left)
+            or (x0 > right and x1 > right)
+            or (y0 < front and y1 < front)
+            or (y0 > back and y1 > back)
+            or (z0 < bottom and z1 < bottom)
+        )
+
     def entry(self, start: Point, end: Point) -> Point | None:
         """Where the segment first touches the box, if it does."""
+        if self.is_beside(start, end):
+            return None
         enters, leaves = 0.0, 1.0
         for low, high, begin, finish in zip(self.low, self.high, start, end, strict=True):
-            if (begin < low and finish < low) or (begin > high and finish > high):
-                return None
             if begin != finish:
                 first, second = (low - begin) / (finish - begin), (high - begin) / (finish - begin)
                 enters = max(enters, min(first, second))

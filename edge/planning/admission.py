@@ -59,7 +59,9 @@ class Rehearsal:
         taken: frozenset[str] = frozenset(),
     ) -> None:
         """`vessels` were chosen at an earlier rehearsal; `taken` are promised to other actions."""
-        self._planner, self._request, self._case = planner, request, replace(case)
+        self._planner, self._request = planner, request
+        # The readings of one moment, like the clock. Each operation meets the live ones later.
+        self._case = replace(case, sensors=dict(case.sensors))
         self._chosen, self._taken = vessels, set(taken)
         self.ledger = ledger
         self.plan = Plan()

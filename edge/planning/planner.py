@@ -104,11 +104,12 @@ class Planner:
                 yield from procedures.reference_colours(step.device, ledger, case)
 
     def _pump_for(self, step: s.Transfer) -> str:
-        on_deck = self.layout.vessels[step.source].mouth is not None
+        mouth = self.layout.vessels[step.source].mouth
+        has_depth = mouth is not None and mouth.bottom_mm < mouth.centre_mm[2]
         for name in [step.device] if step.device else self.layout.pumps:
             pump = self.layout.pumps[name]
             # Only a pump that can be washed may dip, or a sample would foul a reagent's own line.
-            can_dip = on_deck and pump.nozzle and pump.wash_with
+            can_dip = has_depth and pump.nozzle and pump.wash_with
             can_draw = can_dip or step.source in pump.sources
             if can_draw and self.layout.reaches(pump, step.to):
                 return name

@@ -42,7 +42,10 @@ class Router:
         return not any(self._in_the_way(a, b) for a, b in pairwise([start, *path]))
 
     def _in_the_way(self, start: Point, end: Point) -> Barrier | None:
-        return next((barrier for barrier in self._barriers if barrier.contact(start, end)), None)
+        for barrier in self._barriers:
+            if barrier.contact(start, end):
+                return barrier
+        return None
 
     def _around(self, start: Point, end: Point, height: float) -> list[Point]:
         """The shortest level path over the corners of whatever is found to be in the way."""

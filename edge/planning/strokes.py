@@ -145,8 +145,15 @@ class Strokes:
         calibrated = case.step_kind not in ("calibrate", "prime")
         if not calibrated:
             steps = pump.stroke_steps * 3 // 4
+        port = self.port_to(pump, waste)
+        # Through the nozzle even if a fixed tube leads there too: the nozzle is what is foul.
+        if pump.nozzle and self.layout.vessels[waste].mouth:
+            port = pump.nozzle_port
+            yield from self.withdraw(ledger)
+            yield from self.travel(self.hover_point(pump.nozzle, waste), ledger)
         for _ in range(pump.wash_cycles):
-            yield from self.stroke(name, source, waste, volume_nl, steps, ledger, calibrated)
+            yield Draw(name, source, pump.inlets[source], volume_nl, steps, calibrated)
+            yield Push(name, waste, port, volume_nl, steps, calibrated)
 
     def stroke(
         self,

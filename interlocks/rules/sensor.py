@@ -1,3 +1,4 @@
+from math import isfinite
 from typing import Literal
 
 from interlocks.case import Case, Change
@@ -17,7 +18,10 @@ from protocol.operations import (
     SetControl,
     Travel,
 )
+from protocol.readings import SensorState
 from protocol.records import Violation
+
+_WORK, _DEVICE_WORK = (*ACTUATING, ByHand), (*ACTUATING, Sense)
 
 
 class SensorRule(Rule):
@@ -60,6 +64,7 @@ class SensorCheck(Check):
     def __init__(self, rule: SensorRule, layout: Layout) -> None:
         super().__init__(rule)
         self.rule = rule
+        self._satisfied_by: SensorState | None = None
         self._unit = layout.sensors[require(rule.sensor, layout.sensors, "sensor", "sensor")]
         self._everywhere = not (rule.devices or rule.vessels or rule.box_mm)
         self._named = matching(rule.devices or [], layout.devices, "device", "devices")
@@ -71,9 +76,9 @@ class SensorCheck(Check):
 
     def operation(self, operation: Operation, ledger: Ledger, case: Case) -> Violation | None:
         if self._everywhere:
-            applies = isinstance(operation, (*ACTUATING, ByHand))
+            applies = isinstance(operation, _WORK)
         elif operation.device in self._named:
-            applies = isinstance(operation, (*ACTUATING, Sense))
+            applies = isinstance(operation, _DEVICE_WORK)
         else:
             applies = self._enters_box(operation, ledger)
         return self._breach(case) if applies and not switches_off(operation) else None
@@ -95,8 +100,16 @@ class SensorCheck(Check):
         return not leaves and self._barrier.contact(start, operation.end_mm) is not None
 
     def _breach(self, case: Case) -> Violation | None:
+        # A rehearsal asks about one reading for every operation.
+        state = case.sensors.get(self.rule.sensor)
+        if state is not None and state is self._satisfied_by:
+            return None
+        violation = self._judge(state)
+        self._satisfied_by = None if violation else state
+        return violation
+
+    def _judge(self, state: SensorState | None) -> Violation | None:
         rule, unit = self.rule, self._unit
-        state = case.sensors.get(rule.sensor)
         mend = "Have a technician check the sensor and its cable."
         if state is None or state.age_s is None:
             return self.refuse(f"{rule.sensor} has given no reading.", mend)
@@ -105,6 +118,8 @@ class SensorCheck(Check):
             return self.refuse(message, mend, state.age_s, rule.max_age_s)
         if state.quality in ("uncertain", "bad") or state.value is None:
             return self.refuse(f"{rule.sensor}'s reading is {state.quality}.", mend)
+        if not isfinite(state.value):
+            return self.refuse(f"{rule.sensor}'s reading is not a number.", mend)
         for limit, sign, bound in ((rule.min, -1, "at least"), (rule.max, 1, "at most")):
             if limit is not None and sign * (state.value - limit) > 0:
                 return self.refuse(
@@ -115,7 +130,7 @@ class SensorCheck(Check):
                 )
         if rule.max_rate_per_s is None:
             return None
-        if state.rate_per_s is None:
+        if state.rate_per_s is None or not isfinite(state.rate_per_s):
             return self.refuse(f"{rule.sensor}'s rate of change is not yet known.", "Wait.")
         if abs(state.rate_per_s) > rule.max_rate_per_s:
             return self.refuse(
