@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, model_validator
 
 from protocol.model import InputError, Millimetres, Model, Name, Number, Reference, Text
 from protocol.volume import Microlitres
@@ -234,6 +234,7 @@ AnyStep = (
 )  # fmt: skip
 Step = Annotated[AnyStep, Field(discriminator="do")]
 Steps = Annotated[list[Step], Field(min_length=1, max_length=MAX_STEPS)]
+STEPS: TypeAdapter[Steps] = TypeAdapter(Steps)
 
 TECHNICIAN_STEPS = (HomeStep, Prime, Jog, Hover, Lift, ReferenceColours)
 STEP_KINDS = tuple(get_args(step.model_fields["do"].annotation)[0] for step in get_args(AnyStep))

@@ -1,15 +1,18 @@
 """The bundled example stations."""
 
+import json
 import random
 import socket
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from string import Template
 
+from edge.files.rules_file import rules_schema
 from edge.files.toml_file import FileError
 from protocol.names import require
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+RULES_SCHEMA = "rules.schema.json"
 
 
 def write_example(name: str, directory: Path) -> list[str]:
@@ -25,6 +28,7 @@ def write_example(name: str, directory: Path) -> list[str]:
     templates = {file: Template(text) for file, text in texts.items() if file.endswith(".toml")}
     ports = _free_ports({key for each in templates.values() for key in each.get_identifiers()})
     texts |= {file: template.substitute(ports) for file, template in templates.items()}
+    texts[RULES_SCHEMA] = json.dumps(rules_schema(), indent=1)
     directory.mkdir(parents=True, exist_ok=True)
     for file, text in texts.items():
         (directory / file).write_text(text, encoding="utf-8")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import Any
 
 from edge.files.toml_file import located, parse, tidy
 from edge.files.validation import validate
@@ -29,3 +30,10 @@ def parse_rules(text: str, layout: Layout, name: str = RULES_FILE) -> Rules:
         file = validate(RulesFile, data)
         RuleBook(file.rule, layout)
     return Rules(text, sha256(text.encode()).hexdigest(), file, name)
+
+
+def rules_schema() -> dict[str, Any]:
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **RulesFile.model_json_schema(),
+    }

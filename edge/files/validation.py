@@ -66,12 +66,20 @@ def explain(
 
 
 def _allowed_range(field: FieldInfo) -> str:
-    return " and ".join(
+    limits = (
         f"{words} {getattr(constraint, bound):g}"
         for bound, words in _BOUNDS.items()
-        for constraint in field.metadata
+        for constraint in [*field.metadata, *_constraints_in(field.annotation)]
         if hasattr(constraint, bound)
     )
+    return " and ".join(dict.fromkeys(limits))
+
+
+def _constraints_in(annotation: Any) -> list[Any]:
+    """Those of an optional value, or of a table's values, are inside the annotation."""
+    if isinstance(annotation, FieldInfo):
+        return annotation.metadata
+    return [found for argument in get_args(annotation) for found in _constraints_in(argument)]
 
 
 def _models_in(annotation: Any) -> list[type[BaseModel]]:

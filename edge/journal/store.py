@@ -199,6 +199,11 @@ class Store:
             )
         return self._rows(f"{query} ORDER BY seq LIMIT ?3", after, until, limit)
 
+    def readings_before(self, seq: int, limit: int) -> list[tuple[float, str]]:
+        """The time and data of the latest that are still kept, oldest first."""
+        query = "SELECT time, data FROM readings WHERE seq < ? ORDER BY seq DESC LIMIT ?"
+        return self._db.execute(query, (seq, limit)).fetchall()[::-1]
+
     def copy_to(self, path: Path) -> None:
         """A consistent copy, even while the daemon writes."""
         self._db.execute("VACUUM INTO ?", (str(path),))

@@ -37,6 +37,10 @@ class Plan:
     def approvals_needed(self) -> list[str]:
         return [violation.rule for violation in self.violations if violation.kind == APPROVAL]
 
+    @property
+    def only_needs_approval(self) -> bool:
+        return 0 < len(self.approvals_needed) == len(self.violations)
+
     def add(self, violations: list[Violation], step: int) -> None:
         known = {violation.rule for violation in self.violations}
         self.violations += [found for found in at_step(violations, step) if found.rule not in known]

@@ -7,8 +7,6 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from edge.journal.replay import new_record
 from edge.planning.admission import Plan, Rehearsal, Request, standing_violations
 from edge.planning.forecast import duration_s, forecast_vessel
@@ -22,13 +20,11 @@ from interlocks.rules.approval import APPROVAL, ApprovalCheck
 from interlocks.rules.lockout import LockoutCheck
 from protocol.events import Approved, Submitted, Suspended
 from protocol.records import Record, Status, Violation
-from protocol.steps import TECHNICIAN_STEPS, Calibrate, Steps
+from protocol.steps import STEPS, TECHNICIAN_STEPS, Calibrate
 
 MAX_OPEN_ACTIONS = 256
 MAX_QUEUED_OPERATIONS = 100_000
 _PROJECTED_AT_ONCE = 50
-
-STEPS: TypeAdapter[Steps] = TypeAdapter(Steps)
 
 
 def journal_violation(failure: str) -> Violation:
@@ -207,7 +203,7 @@ class Admissions:
     def _verdict(self, request: Request, plan: Plan) -> tuple[Status, str | None]:
         if not plan.violations:
             return "queued", None
-        if len(plan.approvals_needed) == len(plan.violations):
+        if plan.only_needs_approval:
             return "waiting", "Waiting for a safety officer's approval."
         if all(
             found.rule in (CAPACITY, EMPTY_SOURCE)

@@ -7,13 +7,13 @@ from typing import Any
 from drivers.base import GuardStatus
 from edge.planning.forecast import describe_contents
 from edge.planning.procedures import unhomed
-from edge.station.admissions import STEPS
 from edge.station.core import Core
 from edge.station.swatches import Swatches
 from edge.version import VERSION
 from interlocks import effects
 from interlocks.ledger import Ledger
 from protocol.layout import syringe_of
+from protocol.steps import STEPS
 from protocol.volume import in_microlitres, microlitres
 
 PROTOCOL_VERSION = 1

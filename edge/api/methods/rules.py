@@ -3,9 +3,15 @@ from typing import Annotated
 from pydantic import Field
 
 from edge.api.methods.station import Reasoned
-from edge.api.registry import ANYONE, OFFICER, Call, NoParams, method
+from edge.api.registry import ANYONE, OFFICER, PEOPLE, Call, NoParams, method
+from edge.files.rules_file import parse_rules
 from edge.files.toml_file import MAX_FILE_BYTES
+from edge.journal.store import Store
+from edge.planning.rule_examples import run_examples
+from edge.planning.rule_replay import REPLAYED_ACTIONS, replay_verdicts
+from interlocks.rule_changes import rule_changes
 from protocol.events import FilesAcknowledged
+from protocol.model import Model
 
 RulesText = Annotated[str, Field(max_length=MAX_FILE_BYTES)]
 
@@ -13,6 +19,37 @@ RulesText = Annotated[str, Field(max_length=MAX_FILE_BYTES)]
 class ApplyParams(Reasoned):
     text: RulesText
     """A whole rules file."""
+
+
+class CheckParams(Model):
+    text: RulesText
+    """A whole rules file."""
+    actions: Annotated[int, Field(ge=0, le=100_000)] = REPLAYED_ACTIONS
+    """How many of the latest actions to judge again."""
+
+
+@method("rules.check", PEOPLE)
+async def check(call: Call, params: CheckParams) -> object:
+    """Tries rules without applying them. Returns their `hash`, the `rules`, each of the `examples`
+    with its `result`, the `changes` from the rules in force, and the past actions whose `verdicts`
+    would change, out of `replayed`. Bad text is an error, as for `rules.apply`."""
+    core = call.station.core
+    layout, in_force, known = core.layout, core.rules.rules, core.ledger.copy()
+
+    def preview(store: Store) -> object:
+        rules = parse_rules(params.text, layout)
+        examples = run_examples(rules, layout, known)
+        replay = replay_verdicts(store, layout, in_force, rules, params.actions)
+        return {
+            "hash": rules.hash,
+            "rules": [rule.model_dump(exclude_none=True) for rule in rules.file.rule],
+            "examples": examples,
+            "changes": rule_changes(in_force.file.rule, rules.file.rule, layout),
+            "verdicts": replay.changed,
+            "replayed": replay.count,
+        }
+
+    return await core.journal.browse(preview)
 
 
 @method("rules.get", ANYONE)

@@ -1,0 +1,142 @@
+"""`stationd rules`: the safety officer's tools. Only `apply` needs the running station."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli.common import HERE, Dir, fail, reporting
+from edge.cli.remote import with_station
+from edge.files.folder import Folder
+
+if TYPE_CHECKING:
+    from edge.files.rules_file import Rules
+    from protocol.layout import Layout
+
+commands = typer.Typer(help="Test, compare and apply rules.", no_args_is_help=True)
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A whole rules file.")]
+
+_MARKS = {"passed": "✓", "failed": "✗", "untested": "?"}
+_HEADINGS = {
+    "looser": "Looser",
+    "both": "Looser in some cases and tighter in others",
+    "tighter": "Tighter",
+    "neither": "Neither looser nor tighter",
+}
+
+
+@commands.command()
+def test(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="The station's own, if left out.")
+    ] = None,
+    directory: Dir = HERE,
+) -> None:
+    """Run the examples in a rules file."""
+    from edge.journal.replay import stored_ledger
+    from edge.planning.rule_examples import run_examples
+
+    folder = Folder(directory)
+    with reporting():
+        layout, rules = _load(folder, file or folder.rules_file)
+        examples = run_examples(rules, layout, stored_ledger(folder.journal))
+    for example in examples:
+        typer.echo(f"{_MARKS[example.result]} {example.name}: {example.detail}")
+    results = [example.result for example in examples]
+    counts = ", ".join(f"{results.count(word)} {word}" for word in _MARKS if word in results)
+    typer.echo(f"The {len(rules.file.rule)} rules are valid. Examples: {counts or 'none'}.")
+    if "failed" in results:
+        fail("These rules cannot be applied while an example fails.")
+
+
+@commands.command()
+def diff(
+    file: File,
+    actions: Annotated[int, typer.Option(min=0, help="How many past actions to replay.")] = 1000,
+    directory: Dir = HERE,
+) -> None:
+    """Say what gets looser and tighter, and which past actions would get another verdict."""
+    from edge.journal.replay import stored_ledger
+    from edge.journal.store import Store
+    from edge.planning.rule_examples import run_examples
+    from edge.planning.rule_replay import Replay, replay_verdicts
+    from interlocks.rule_changes import rule_changes
+
+    folder, replay = Folder(directory), Replay()
+    with reporting():
+        layout, new = _load(folder, file)
+        old, known = _in_force(folder, layout), stored_ledger(folder.journal)
+        examples = run_examples(new, layout, known)
+        if folder.journal.exists():
+            with closing(Store(folder.journal)) as store:
+                taught = layout.taught(known.offsets_mm)
+                replay = replay_verdicts(store, taught, old, new, actions)
+    changes = rule_changes(old.file.rule, new.file.rule, layout)
+    for direction, heading in _HEADINGS.items():
+        if lines := [f"  {c.rule}: {c.text}" for c in changes if c.direction == direction]:
+            typer.echo("\n".join([f"{heading}:", *lines]))
+    if not changes:
+        typer.echo("No rule changes.")
+    else:
+        typer.echo(
+            f"{len(replay.changed)} of {replay.count} past actions would get another verdict."
+        )
+    for each in replay.changed:
+        typer.echo(f"  {each.id!r} by {each.client}, {each.time}: {each.was} → {each.now}")
+        typer.echo(f"    [{each.rule}] {each.message}")
+    for example in examples:
+        if example.result == "failed":
+            typer.echo(f"These rules cannot be applied: '{example.name}' fails: {example.detail}")
+
+
+@commands.command()
+def apply(
+    file: File,
+    reason: Annotated[str | None, typer.Option(help="Why. Stored in the journal.")] = None,
+    directory: Dir = HERE,
+) -> None:
+    """Put a rules file in force on the running station. Needs a safety officer's token."""
+    from edge.files.toml_file import read_text
+
+    with reporting():
+        text = read_text(file)
+    why = reason or f"applied from {file.name}"
+    result = with_station(directory, lambda link: link.call("rules.apply", text=text, reason=why))
+    typer.echo(f"The rules are in force. Their hash is {result['hash']}.")
+
+
+@commands.command()
+def schema() -> None:
+    """Print the JSON Schema of a rules file, for an editor's completion."""
+    from edge.files.rules_file import rules_schema
+
+    typer.echo(json.dumps(rules_schema(), indent=2))
+
+
+def _load(folder: Folder, file: Path) -> "tuple[Layout, Rules]":
+    from edge.files.rules_file import parse_rules
+    from edge.files.station_file import load_station
+    from edge.files.toml_file import read_text
+
+    layout = load_station(folder).layout
+    return layout, parse_rules(read_text(file), layout, file.name)
+
+
+def _in_force(folder: Folder, layout: "Layout") -> "Rules":
+    """The last that were applied, since `rules.toml` itself may be the file being edited."""
+    from edge.files.rules_file import parse_rules
+    from edge.files.toml_file import read_text
+    from edge.journal.store import Store
+
+    if folder.journal.exists():
+        with closing(Store(folder.journal)) as store:
+            for row in store.newest("station", "rules_applied", 1):
+                return parse_rules(json.loads(row.data)["text"], layout, "the rules in force")
+    return parse_rules(read_text(folder.rules_file), layout)
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(commands, name="rules")
