@@ -9,6 +9,7 @@ import pkgutil
 import re
 
 import drivers
+from drivers import profiles
 from drivers.base import Driver, Setup
 from protocol.model import InputError
 
@@ -16,6 +17,8 @@ from protocol.model import InputError
 def create(setup: Setup) -> Driver:
     """Opens nothing. Raises InputError, or pydantic's ValidationError for the options."""
     name, kind = setup.device.driver, setup.device.kind
+    if name in profiles.names():
+        return profiles.bundled(name).driver(setup)
     driver = _bundled(name)
     if driver is None:
         raise InputError(f"there is no driver {name!r}; choose from {', '.join(names())}", "driver")
@@ -27,7 +30,7 @@ def create(setup: Setup) -> Driver:
 def names() -> list[str]:
     """Every bundled driver. This imports them all."""
     modules = (module.name.replace("_", "-") for module in pkgutil.iter_modules(drivers.__path__))
-    return sorted(name for name in modules if _bundled(name))
+    return sorted([*filter(_bundled, modules), *profiles.names()])
 
 
 def _bundled(name: str) -> type[Driver] | None:

@@ -11,6 +11,7 @@ from drivers import registry
 from drivers.base import Driver, Setup
 from drivers.links.pool import LinkPool
 from edge.files.folder import Folder
+from edge.files.profile_file import parse_profile, read_profiles
 from edge.files.toml_file import FileError, located, parse, read_text
 from edge.files.validation import explain, validate
 from protocol.devices import Heater
@@ -26,6 +27,8 @@ class Equipment:
     layout: Layout
     drivers: dict[str, Driver]
     links: LinkPool
+    profiles: dict[str, str]
+    """The text of each profile in the folder that a device uses, by its file."""
 
 
 def load_station(folder: Folder) -> Equipment:
@@ -37,13 +40,14 @@ def load_station(folder: Folder) -> Equipment:
             name: load_labware(folder.root / labware.definition)
             for name, labware in station.labware.items()
         }
-        links = LinkPool(folder.root)
+        links, profiles = LinkPool(folder.root), read_profiles(folder, station)
         drivers = {
-            name: _create_driver(Setup(name, device, folder.root, links))
+            name: _create_driver(Setup(name, device, folder.root, links), profiles)
             for name, device in station.devices.items()
         }
         capabilities = {name: driver.capabilities for name, driver in drivers.items()}
-        return Equipment(text, Layout(station, definitions, capabilities), drivers, links)
+        layout = Layout(station, definitions, capabilities)
+        return Equipment(text, layout, drivers, links, profiles)
 
 
 def load_labware(path: Path) -> LabwareDefinition:
@@ -55,9 +59,12 @@ def load_labware(path: Path) -> LabwareDefinition:
         raise FileError(path.name, error.problem, key=error.field) from None
 
 
-def _create_driver(setup: Setup) -> Driver:
+def _create_driver(setup: Setup, profiles: dict[str, str]) -> Driver:
     try:
-        driver = _camera(setup) if setup.device.kind == "camera" else registry.create(setup)
+        if (file := setup.device.driver) in profiles:
+            driver = parse_profile(file, profiles[file]).driver(setup)
+        else:
+            driver = _camera(setup) if setup.device.kind == "camera" else registry.create(setup)
     except ValidationError as error:
         raise explain(error, setup.device.options).under("devices", setup.name, "options") from None
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Changes of rules, and the watch on both TOML files."""
+"""Changes of rules, and the watch on the folder's TOML files."""
 
 import asyncio
 from difflib import unified_diff
@@ -20,11 +20,15 @@ class RuleKeeper:
     def __init__(self, core: Core, admissions: Admissions, folder: Folder) -> None:
         self._core, self._admissions, self._folder = core, admissions, folder
         self._changing = asyncio.Lock()
+        self._profiles: list[str] = []
 
-    async def record_start(self, station_text: str) -> None:
+    async def record_start(self, station_text: str, profiles: dict[str, str]) -> None:
         core, rules = self._core, self._core.rules.rules
         await self._note(self._folder.station_file.name, station_text)
         await self._note(self._folder.rules_file.name, rules.text)
+        self._profiles = list(profiles)
+        for file, text in profiles.items():
+            await self._note(file, text)
         if core.ledger.rules_hash != rules.hash:
             core.journal.append(RulesApplied(rules.text, rules.hash, "start-up", ON_DISK))
 
@@ -70,12 +74,13 @@ class RuleKeeper:
             await self._admissions.rejudge_queue()
 
     async def _look_at_files(self) -> None:
-        for path in (self._folder.station_file, self._folder.rules_file):
+        folder = self._folder
+        for file in (folder.station_file.name, folder.rules_file.name, *self._profiles):
             try:
-                text = await asyncio.to_thread(read_text, path)
+                text = await asyncio.to_thread(read_text, folder.root / file)
             except FileError as error:
                 text = f"# {error}\n"
-            await self._note(path.name, text)
+            await self._note(file, text)
 
     async def _note(self, file: str, text: str) -> None:
         known = self._core.ledger.files.get(file)

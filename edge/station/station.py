@@ -81,7 +81,7 @@ class Station:
         """On the way out, the bench is made safe before anything is closed."""
         core = self.core
         await recovery.recover(core)
-        await self.rule_keeper.record_start(self._equipment.text)
+        await self.rule_keeper.record_start(self._equipment.text, self._equipment.profiles)
         core.fleet.start()
         async with asyncio.TaskGroup() as group:
             loops = (self._executor.run(), self.supervisor.run(), self._keep_house())

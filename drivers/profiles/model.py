@@ -1,0 +1,199 @@
+"""What every profile says, whatever its protocol. Each protocol adds how a point is addressed."""
+
+from collections.abc import Mapping
+from math import inf, isclose
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from drivers.base import Driver, Setup
+from protocol.model import InputError, Model, Name, NonNegative, Number, Positive
+from protocol.names import require
+
+PROFILE_FORMAT = 1
+MAX_POINTS = 128
+
+Words = Annotated[str, Field(min_length=1, max_length=200)]
+UnitName = Annotated[str, Field(max_length=32)]
+
+# float32 keeps about seven digits.
+_FLOAT_ERROR = 2e-7
+
+
+def is_multiple(value: float, step: float) -> bool:
+    return not step or isclose(value / step, round(value / step), rel_tol=0, abs_tol=1e-6)
+
+
+class Point(Model):
+    """One value on a device: value = raw × scale + offset."""
+
+    scale: Positive = 1
+    offset: Number = 0
+
+    @property
+    def raw_step(self) -> float:
+        """The least difference that the wire can carry; 0 for floating point."""
+        return 0
+
+    @property
+    def raw_range(self) -> tuple[float, float]:
+        return -inf, inf
+
+    @property
+    def reads_itself(self) -> bool:
+        """What is written here can be read from here."""
+        return False
+
+    def to_raw(self, value: float) -> float:
+        return (value - self.offset) / self.scale
+
+    def from_raw(self, raw: float) -> float:
+        # 375 × 0.1 must be 37.5, or a reading right at a rule's limit would break it.
+        return float(f"{raw * self.scale + self.offset:.15g}")
+
+    def agrees(self, found: float, wanted: float, tolerance: float = 0) -> bool:
+        floating = 0 if self.raw_step else abs(wanted - self.offset) * _FLOAT_ERROR
+        return abs(found - wanted) <= tolerance + max(floating, self.scale * 1e-9)
+
+    def require_writable(self, value: float, key: str) -> None:
+        low, high = map(self.from_raw, self.raw_range)
+        if not low <= value <= high:
+            raise InputError(f"{value:g} does not fit; this type holds {low:g} to {high:g}", key)
+        if not is_multiple(self.to_raw(value), self.raw_step):
+            step = self.raw_step * self.scale
+            raise InputError(f"{value:g} cannot be sent exactly, in steps of {step:g}", key)
+
+
+class Check(Point):
+    """A point, and what it must read."""
+
+    equals: float | None = None
+    """For a number."""
+    matches: Words | None = None
+    """For text: the whole of it, with * for any characters."""
+
+    @model_validator(mode="after")
+    def _expects_something(self) -> Self:
+        if (self.equals is None) == (self.matches is None):
+            raise InputError("give either equals (a number) or matches (text)")
+        return self
+
+
+class Sensor(Point):
+    unit: UnitName = ""
+    min: Number | None = None
+    """Below this the reading is bad."""
+    max: Number | None = None
+    """Above this the reading is bad."""
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> Self:
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise InputError("must be above min", "max")
+        return self
+
+
+class Fault(Point):
+    """While it is not `healthy`, commands are refused and readings are bad."""
+
+    healthy: float
+    codes: dict[Annotated[str, Field(pattern=r"^(0|-?[1-9][0-9]*)$")], Words] = Field(
+        default_factory=dict
+    )
+    """What each code means."""
+    spoils: list[Name] | None = None
+    """The readings that it makes bad. All, if left out."""
+
+
+class Switch(Point):
+    """A fixed message that starts or stops an output."""
+
+    value: Number | None = None
+    read_back: Check | None = None
+    """Left out, the point itself must read `value`."""
+
+    @model_validator(mode="after")
+    def _can_be_confirmed(self) -> Self:
+        if self.value is not None:
+            self.require_writable(self.value, "value")
+        if self.read_back is None and (self.value is None or not self.reads_itself):
+            raise InputError("is required, to confirm that the device obeyed", "read_back")
+        return self
+
+
+class Command(Point):
+    """A control: a number within bounds."""
+
+    unit: UnitName = ""
+    min: Number
+    max: Number
+    safe: Number | None = None
+    """The value that makes it safe."""
+    start: Switch | None = None
+    """Sent once the value is confirmed."""
+    stop: Switch | None = None
+    """Makes it safe."""
+    read_back: Point | None = None
+    """Left out, the point itself."""
+    tolerance: NonNegative = 0
+    """How far the read-back may be from the value."""
+    confirm_s: Annotated[float, Field(ge=0, le=8)] = 1
+    """How long a read-back may take to agree. The station allows a safe state 10 s."""
+
+    @property
+    def resolution(self) -> float:
+        return self.raw_step * self.scale
+
+    @model_validator(mode="after")
+    def _is_bounded_and_can_be_made_safe(self) -> Self:
+        if self.min >= self.max:
+            raise InputError("must be above min", "max")
+        if self.start and not self.stop:
+            raise InputError("is required, to undo start", "stop")
+        if self.stop and not self.start:
+            raise InputError("is required, or it would stay stopped", "start")
+        if self.safe is None and not self.stop:
+            raise InputError("is required: the value that makes it safe (or give stop)", "safe")
+        if self.read_back is None and not self.reads_itself:
+            raise InputError("is required, to confirm that the device obeyed", "read_back")
+        if not is_multiple(self.offset, self.resolution):
+            raise InputError(f"must be a multiple of {self.resolution:g}", "offset")
+        if 2 * self.tolerance >= self.max - self.min:
+            raise InputError("must be less than half of the range from min to max", "tolerance")
+        for key in ("min", "max", "safe"):
+            if (value := getattr(self, key)) is not None:
+                self.require_writable(value, key)
+        if self.start and self.start == self.stop:
+            raise InputError("is the same as start", "stop")
+        return self
+
+
+class Profile(Model):
+    format: Literal[1]
+    protocol: str
+    name: Words
+    """The make and model, which begins the device's identity."""
+    identity: Check
+    readings: Mapping[Name, Sensor] = Field(default_factory=dict)
+    faults: Mapping[Name, Fault] = Field(default_factory=dict)
+    commands: Mapping[Name, Command] = Field(default_factory=dict)
+
+    def driver(self, setup: Setup) -> Driver:
+        """Opens nothing. Raises InputError, or pydantic's ValidationError for the options."""
+        raise NotImplementedError
+
+    @model_validator(mode="after")
+    def _names_are_clear(self) -> Self:
+        names = [*self.readings, *self.faults, *self.commands]
+        if not (self.readings or self.commands):
+            raise InputError("give readings, commands or both")
+        if len(names) > MAX_POINTS:
+            raise InputError(f"has more than {MAX_POINTS} readings, faults and commands")
+        for table, keys in (("commands", self.commands), ("faults", self.faults)):
+            for key in keys:
+                if names.count(key) > 1:
+                    raise InputError("is used twice; each one is a reading's name", table, key)
+        for key, fault in self.faults.items():
+            for reading in fault.spoils or ():
+                require(reading, self.readings, "reading", "faults", key, "spoils")
+        return self
