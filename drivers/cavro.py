@@ -51,6 +51,11 @@ class Cavro(Driver):
         self._options = Options.model_validate(pump.options)
         if pump.barrel:
             raise InputError("a Cavro pump fills through its valve: give inlets", "barrel")
+        ports = [*pump.inlets.values(), *pump.outlets.values()]
+        ports += [pump.nozzle_port] if pump.nozzle else []
+        # On a distribution valve, "output" is whichever port is last, and may lead to a source.
+        if len({type(port) for port in ports}) > 1:
+            raise InputError("number every port, nozzle_port too, or number none", "inlets")
         if pump.stroke_steps not in STEP_MODES:
             raise InputError(f"must be one of {list(STEP_MODES)}", "stroke_steps")
         speed = round(pump.flow_ul_s * SPEED_STEPS / pump.syringe_ul)

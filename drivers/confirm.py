@@ -2,13 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 from drivers.errors import DeviceError, NotDone, Restarted
+from protocol.readings import Reading
 
 SHORTEST_PAUSE_S = 0.001
 LONGEST_PAUSE_S = 0.2
+MOST_READS = 4
 
 
 class NotHomed(NotDone, Restarted):
@@ -49,3 +51,22 @@ async def looks(within_s: float) -> AsyncIterator[float]:
         if elapsed_s > within_s:
             return
         await asyncio.sleep(min(max(elapsed_s / 10, SHORTEST_PAUSE_S), LONGEST_PAUSE_S))
+
+
+class Corroborated:
+    """A number that comes with no checksum, believed only if it is near the one before it."""
+
+    def __init__(self, within: float) -> None:
+        self._within = within
+        self._last: float | None = None
+
+    async def read(self, ask: Callable[[], Awaitable[float]]) -> Reading:
+        """Asks again after a jump. If no two in a row agree, the last is `uncertain`."""
+        before = self._last
+        for _ in range(MOST_READS):
+            value = await ask()
+            if before is not None and abs(value - before) <= self._within:
+                self._last = value
+                return Reading(value)
+            before = value
+        return Reading(before, "uncertain")

@@ -1,0 +1,208 @@
+"""A New Era NE-1000 syringe pump, from its manual (1200-01). Never tried on hardware.
+
+It has no valve and no position: the barrel is loaded by hand, and a dose is confirmed by the total
+that the pump has counted. That total cannot say which dose it counted, so `settle` never guesses.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import Field
+
+from drivers import ne1000_frames as frames
+from drivers.base import Driver, Setup
+from drivers.confirm import after_acting, before_acting, looks
+from drivers.errors import DeviceError, NoReply, NotDone
+from drivers.links.framing import Framing, Request
+from drivers.links.serial import SerialLink
+from drivers.ne1000_frames import FIRMWARE, NOTHING, NUMBER, RATE, TOTALS, VOLUME, WORD, Answer
+from protocol.devices import Capabilities, Pump
+from protocol.model import InputError, Model
+from protocol.operations import Push
+from protocol.permit import Permit
+from protocol.readings import Reading
+
+LARGEST_NUMBER = 9999
+LEAST_DOSE_UL = 0.001
+SPARE_S = 5.0
+STOP_TRIES = 4
+TRIES_PER_TIMEOUT = 4
+
+
+class Options(Model):
+    diameter_mm: Annotated[float, Field(ge=0.1, le=50)]
+    """The syringe's inside diameter."""
+    address: Annotated[int, Field(ge=0, le=99)] = 0
+    """Its network address."""
+    watchdog_s: Annotated[int, Field(ge=1, le=255)] = 5
+    """The pump stops by itself when it has heard nothing for this long."""
+
+
+class Ne1000(Driver):
+    kinds = ("pump",)
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        assert isinstance(setup.device, Pump)
+        pump = self._pump = setup.device
+        options = self._options = Options.model_validate(pump.options)
+        if not pump.barrel:
+            raise InputError("an NE-1000 has no valve: give barrel", "inlets")
+        if pump.resolution_ul < LEAST_DOSE_UL:
+            raise InputError(f"must leave a step of {LEAST_DOSE_UL} µL or more", "stroke_steps")
+        if pump.syringe_ul > LARGEST_NUMBER * 1000:
+            raise InputError("is more than the pump can count", "syringe_ul")
+        if not 0.001 <= pump.flow_ul_s * 60 <= LARGEST_NUMBER * 1000:
+            raise InputError("is outside what the pump can be set to", "flow_ul_s")
+        if pump.poll_s * 2 > options.watchdog_s:
+            raise InputError("must be at most half of options.watchdog_s", "poll_s")
+        self.capabilities = Capabilities(
+            safe_state="plunger stopped, dose cancelled", watchdog_s=options.watchdog_s
+        )
+        self._link = SerialLink(
+            setup, Framing(frames.split), self._note_alarm, bus_address=options.address
+        )
+        self._alarm: str | None = None
+        self._dosing = False
+
+    async def connect(self) -> str:
+        query = self._request("VER", FIRMWARE).map(lambda answer: answer.data)
+        return await self._link.identify(query, retry_for_s=self._pump.link.timeout_s)
+
+    async def poll(self) -> Mapping[str, Reading]:
+        was_dosing = self._dosing
+        if (await self._ask("DIS", TOTALS)).is_pumping and not (was_dosing or self._dosing):
+            raise DeviceError(f"{self.name} is pumping, and was not told to")
+        return {}
+
+    async def perform(self, permit: Permit) -> None:
+        if not isinstance(push := permit.operation, Push):
+            await super().perform(permit)
+            return
+        number, unit = _in_units(push.steps * self._pump.resolution_ul, "UL", "ML")
+        if float(number) <= 0:  # To the pump, a volume of 0 means "without end".
+            raise NotDone(f"{self.name} cannot dose {number} µL")
+        with before_acting():
+            await self._program(permit, number, unit)
+        self._dosing = True
+        try:
+            await self._run(permit, float(number) * frames.MICROLITRES[unit])
+        finally:
+            self._dosing = False
+
+    async def halt(self) -> None:
+        with suppress(_Refused):  # It has nothing to stop.
+            await self._link.halt(self._request("STP", NOTHING))
+
+    async def make_safe(self) -> None:
+        """The first STP only pauses: a RUN, or the pump's own key, would finish the old dose."""
+        with after_acting():
+            for _ in range(STOP_TRIES):
+                with suppress(NoReply):
+                    await self.halt()
+                if (await self._ask("DIS", TOTALS)).status == "S":
+                    await self._start_watchdog()
+                    return
+        raise DeviceError(f"{self.name} did not stop")
+
+    async def _start_watchdog(self) -> None:
+        wanted = str(self._options.watchdog_s)
+        if not await self._has("SAF", wanted, NUMBER):
+            with suppress(NoReply):
+                await self._link.halt(self._request(f"SAF{wanted}", NOTHING))
+            if not await self._has("SAF", wanted, NUMBER):
+                raise DeviceError(f"{self.name} did not enter safe mode")
+
+    async def _program(self, permit: Permit, number: str, unit: str) -> None:
+        """Anything can have been changed on the keypad, so every setting is read every time."""
+        if (await self._ask("DIS", TOTALS)).status != "S":
+            await self.make_safe()
+        for name, value, shape in (
+            ("SAF", str(self._options.watchdog_s), NUMBER),
+            ("PF", "0", NUMBER),
+            ("DIA", frames.four_digits(self._options.diameter_mm), NUMBER),
+            ("PHN", "2", NUMBER),
+            ("FUN", "STP", WORD),  # RUN runs the whole stored program.
+            ("PHN", "1", NUMBER),
+            ("FUN", "RAT", WORD),
+            ("DIR", "INF", WORD),
+            ("RAT", "".join(_in_units(self._pump.flow_ul_s * 60, "UM", "MM")), RATE),
+        ):
+            await self._set(permit, name, value, shape, value)
+        await self._set(permit, "VOL", number + unit, VOLUME, unit, number)
+        await self._command(permit, "CLDINF")
+        self._alarm = None
+        totals = await self._ask("DIS", TOTALS)
+        if totals.status != "S" or frames.infused_ul(totals.data)[0]:
+            raise NotDone(f"{self.name} did not clear its total")
+
+    async def _set(self, permit: Permit, name: str, value: str, shape: str, *parts: str) -> None:
+        if await self._has(name, value, shape):
+            return
+        for part in parts:
+            await self._command(permit, name + part)
+        if not await self._has(name, value, shape):
+            raise NotDone(f"{self.name} did not take the setting {name} {value}")
+
+    async def _run(self, permit: Permit, volume_ul: float) -> None:
+        began = False
+        with suppress(NoReply, _Refused):
+            run = self._request("RUN", NOTHING)
+            began = (await self._link.act(self.name, permit, run)).is_pumping
+        with after_acting():
+            async for _ in looks(1.5 * volume_ul / self._pump.flow_ul_s + SPARE_S):
+                if not (totals := await self._ask("DIS", TOTALS)).is_pumping:
+                    break
+                began = True
+            else:
+                raise DeviceError(f"{self.name} is still pumping")
+        infused_ul, last_digit_ul = frames.infused_ul(totals.data)
+        if totals.status == "S" and self._alarm is None:
+            if infused_ul and abs(infused_ul - volume_ul) <= 1.001 * last_digit_ul:
+                return
+            if not (began or infused_ul) and last_digit_ul < volume_ul:
+                raise NotDone(f"{self.name} did not start")
+        cause = f": {self._alarm}" if self._alarm else ""
+        raise DeviceError(f"{self.name} counted {infused_ul:g} µL of {volume_ul:g} µL{cause}")
+
+    async def _command(self, permit: Permit, command: str) -> None:
+        """Send once. Read-back says what came of it."""
+        with suppress(NoReply):
+            await self._link.act(self.name, permit, self._request(command, NOTHING))
+
+    async def _has(self, name: str, value: str, shape: str) -> bool:
+        return frames.same_setting((await self._ask(name, shape)).data, value)
+
+    async def _ask(self, query: str, shape: str) -> Answer:
+        request = self._request(query, shape)
+        return await self._link.read(request, retry_for_s=self._pump.link.timeout_s)
+
+    def _request(self, command: str, shape: str) -> Request[Answer]:
+        address = self._options.address
+        answer = frames.answer_with(shape, address)
+
+        def parse(received: Sequence[bytes]) -> Answer | None:
+            try:
+                return answer(received)
+            except NotDone as error:
+                raise _Refused(f"{self.name} refused {command}: {error}") from None
+
+        timeout_s = self._pump.link.timeout_s / TRIES_PER_TIMEOUT
+        return Request(frames.packet(address, command), parse, timeout_s)
+
+    def _note_alarm(self, frame: bytes) -> None:
+        self._alarm = frames.alarm_in(frame, self._options.address) or self._alarm
+
+
+class _Refused(NotDone):
+    """The pump answered with an error."""
+
+
+def _in_units(micro: float, small: str, large: str) -> tuple[str, str]:
+    if micro <= LARGEST_NUMBER:
+        return frames.four_digits(micro), small
+    return frames.four_digits(micro / 1000), large
+
+
+DRIVER = Ne1000
