@@ -1,0 +1,12 @@
+import asyncio
+
+from edge.api.registry import ANYONE, Call, NoParams, method
+
+
+@method("protocol.describe", ANYONE)
+async def describe(call: Call, params: NoParams) -> object:
+    """This protocol as an OpenRPC document: every method, with its parameters' JSON Schema and,
+    in `x-roles`, who may call it."""
+    from edge.api import openrpc  # it needs the error codes, which need the registry
+
+    return await asyncio.to_thread(openrpc.document)

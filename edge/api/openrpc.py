@@ -1,0 +1,96 @@
+"""The protocol as an OpenRPC document, made from the method registry so that it cannot drift."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from edge.api import session
+from edge.api.registry import Method, methods
+from edge.version import VERSION
+from protocol.events import TOPICS
+from protocol.records import Record
+
+_SCHEMAS = "#/components/schemas/"
+_RECORD = "Record"
+_NOT_RECORDS = ("action.check", "action.list")
+_ERRORS = {
+    "BadParams": (session.BAD_PARAMS, "Bad parameters; `data.field` names the field"),
+    "NotAllowed": (session.NOT_ALLOWED, "The caller's role does not allow it"),
+    "IdConflict": (session.ID_CONFLICT, "The id is already used for something else"),
+    "NotNow": (session.NOT_NOW, "It does not fit the station's present state"),
+    "TooMany": (session.TOO_MANY, "Too many requests are pending"),
+}
+_EVENT = {
+    "seq": {"type": "integer"},
+    "time": {"type": "string", "format": "date-time"},
+    "topic": {"type": "string", "examples": list(TOPICS)},
+    "data": {"type": "object"},
+}
+_GAP = {"after": {"type": "integer"}, "until": {"type": "integer"}, "topic": {"type": "string"}}
+
+
+@cache
+def document() -> dict[str, Any]:
+    """Blocking, the first time."""
+    types = {**{name: each.params for name, each in methods().items()}, _RECORD: Record}
+    references, definitions = TypeAdapter.json_schemas(
+        [(name, "validation", TypeAdapter(kind)) for name, kind in types.items()],
+        ref_template=_SCHEMAS + "{model}",
+    )
+    schemas = definitions["$defs"]
+
+    def schema_of(name: str) -> Any:
+        return schemas[references[name, "validation"]["$ref"].removeprefix(_SCHEMAS)]
+
+    return {
+        "openrpc": "1.3.2",
+        "info": {
+            "title": "stationd",
+            "version": VERSION,
+            "description": "JSON-RPC 2.0 over a WebSocket, with a bearer token. A refusal is a "
+            "result, not an error. Tolerate fields and values that you do not know.",
+        },
+        "methods": [_method(each, schema_of(name)) for name, each in methods().items()],
+        "components": {
+            "schemas": schemas,
+            "errors": {
+                name: {"code": code, "message": text} for name, (code, text) in _ERRORS.items()
+            },
+        },
+        "x-notifications": {
+            name: {"type": "object", "properties": fields, "required": list(fields)}
+            for name, fields in (("event", _EVENT), ("gap", _GAP))
+        },
+    }
+
+
+def _method(method: Method, params: dict[str, Any]) -> dict[str, Any]:
+    required = params.get("required", [])
+    described = [
+        {
+            "name": name,
+            "description": schema.get("description", ""),
+            "required": name in required,
+            "schema": schema,
+        }
+        for name, schema in params["properties"].items()
+    ]
+    is_record = method.name.startswith("action.") and method.name not in _NOT_RECORDS
+    return {
+        "name": method.name,
+        "description": " ".join(method.summary.split()),
+        "paramStructure": "by-name",
+        # OpenRPC puts the required ones first.
+        "params": sorted(described, key=lambda each: not each["required"]),
+        "result": {
+            "name": "result",
+            "schema": {"$ref": _SCHEMAS + _RECORD} if is_record else {"type": "object"},
+        },
+        "errors": [
+            {"$ref": f"#/components/errors/{name}"}
+            for name in _ERRORS
+            if name != "IdConflict" or "id" in required or "run" in required
+        ],
+        "x-roles": list(method.roles),
+    }

@@ -1,0 +1,169 @@
+"""The asyncio client."""
+
+import base64
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
+from uuid import uuid4
+
+from stationd_client.address import Address, Where
+from stationd_client.errors import StationError
+from stationd_client.link import Link
+from stationd_client.results import Check, Description, Record, State
+from stationd_client.streams import AsyncEvents, Streams
+
+Steps = Sequence[Mapping[str, Any]]
+
+PATIENCE_S = 60.0
+
+
+class AsyncClient:
+    """`async with AsyncClient() as station:`
+
+    `where` is a URL or a station's folder: $STATIOND_URL, $STATIOND_DIR or the current folder, if
+    left out. `token` is $STATIOND_TOKEN and `ca_file` is $STATIOND_CA_FILE, if left out. A call
+    waits up to `patience_s` for a lost station to come back, then raises Unreachable.
+    """
+
+    def __init__(
+        self,
+        where: Where | None = None,
+        *,
+        token: str | None = None,
+        ca_file: Where | None = None,
+        patience_s: float = PATIENCE_S,
+    ) -> None:
+        address = Address(where, token, ca_file)
+        self._use(Link(address.dial, str(address), patience_s))
+
+    def _use(self, link: Link) -> None:
+        self._link, self._streams = link, Streams(link)
+
+    def __repr__(self) -> str:
+        return f"<station at {self._link.name}, {'' if self._link.is_up else 'not '}connected>"
+
+    async def __aenter__(self) -> Self:
+        """A wrong address or token fails here, at once."""
+        await self._link.connection(patient=False)
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Actions that were admitted go on."""
+        await self._link.close()
+
+    async def call(self, method: str, /, **params: Any) -> Any:
+        """Any method. If the connection breaks, one that is not safe to repeat raises ReplyLost."""
+        return await self._link.call(method, params)
+
+    async def describe(self) -> Description:
+        """Devices, vessels, reagents, rules and the JSON Schema of the steps."""
+        return Description(await self.call("station.describe"))
+
+    async def state(self) -> State:
+        """The mode, vessels, calibrations, sensors and queue."""
+        return State(await self.call("station.state"))
+
+    async def stop(self, reason: str = "no reason given") -> State:
+        """Halts the bench. Only a technician can reset it."""
+        return State(await self.call("station.stop", reason=reason))
+
+    async def check(self, steps: Steps) -> Check:
+        """Judges the steps and predicts their outcome. Moves nothing."""
+        return Check(await self.call("action.check", steps=steps))
+
+    async def submit(
+        self, steps: Steps, *, id: str | None = None, reasoning: str | None = None
+    ) -> Record:
+        """Returns once the action is admitted or refused. An `id` of your own makes it safe to
+        run the same script again: the station answers a known id with its record."""
+        return await self._submit(steps, id, reasoning, wait=False)
+
+    async def execute(
+        self, steps: Steps, *, id: str | None = None, reasoning: str | None = None
+    ) -> Record:
+        """As `submit`, and returns the final record."""
+        return await self._submit(steps, id, reasoning, wait=True)
+
+    async def get(self, id: str) -> Record:
+        """The action's record as it is now."""
+        return Record(await self.call("action.get", id=id))
+
+    async def wait(self, id: str, timeout_s: float | None = None) -> Record:
+        """The final record, or after `timeout_s` the record as it then is."""
+        return Record(await self.call("action.wait", id=id, timeout_s=timeout_s))
+
+    async def cancel(self, id: str, reason: str | None = None) -> Record:
+        """Takes effect between steps."""
+        return Record(await self.call("action.cancel", id=id, reason=reason))
+
+    async def actions(self, limit: int = 50) -> list[Record]:
+        """The latest records of every client, newest first."""
+        records: list[Record] = []
+        before = None
+        while len(records) < limit:
+            page = await self.call(
+                "action.list", limit=min(limit - len(records), 200), before=before
+            )
+            records += map(Record, page["actions"])
+            if (before := page["next"]) is None:
+                break
+        return records
+
+    async def events(self, *topics: str, after: int | None = None) -> AsyncEvents:
+        """`async for event in await station.events("action"):` gives what happens from now on, or
+        from just past the sequence number `after`. With no topics: action, observation, station."""
+        if "frame" in topics:
+            raise ValueError("frames are not in the journal and cannot be resumed; use `picture`")
+        if after is None:
+            after = int((await self.state())["journal"]["seq"])
+        wanted = frozenset(topics or ("action", "observation", "station"))
+        stream = AsyncEvents(self._streams, wanted, after)
+        await self._streams.join(stream)
+        return stream
+
+    async def picture(self, device: str | None = None, width_px: int | None = None) -> bytes:
+        """What a camera sees now, as a JPEG. Nothing moves, and nothing is recorded."""
+        return await self._streams.picture({"device": device, "width_px": width_px})
+
+    async def artifact(self, link: str | Mapping[str, Any]) -> bytes:
+        """One of an observation's `artifacts`, or its SHA-256. The content is checked."""
+        digest, content = link if isinstance(link, str) else link["sha256"], bytearray()
+        offset = 0
+        while offset is not None:
+            part = await self.call("artifact.get", sha256=digest, offset=offset)
+            content += base64.b64decode(part["base64"])
+            offset = part["next"]
+        if hashlib.sha256(content).hexdigest() != digest:
+            raise OSError(f"the station's copy of artifact {digest} is damaged")
+        return bytes(content)
+
+    async def _submit(
+        self, steps: Steps, id: str | None, reasoning: str | None, *, wait: bool
+    ) -> Record:
+        id = new_id() if id is None else id
+        with naming(id):
+            return Record(
+                await self.call("action.submit", id=id, steps=steps, reasoning=reasoning, wait=wait)
+            )
+
+
+def new_id() -> str:
+    return uuid4().hex
+
+
+@contextmanager
+def naming(id: str) -> Iterator[None]:
+    """Without its id, nobody could find out what became of an action."""
+    try:
+        yield
+    except (StationError, TypeError):
+        raise
+    except BaseException as error:
+        note = f"Action {id} may be under way: get, wait for or cancel it by that id."
+        if note not in getattr(error, "__notes__", ()):
+            error.add_note(note)
+        raise
