@@ -11,7 +11,7 @@ from edge.station.core import Core
 from edge.station.swatches import Swatches
 from edge.version import VERSION
 from interlocks import effects
-from interlocks.ledger import Ledger
+from interlocks.ledger import Doubt, Ledger
 from protocol.layout import syringe_of
 from protocol.steps import STEPS
 from protocol.volume import in_microlitres, microlitres
@@ -47,7 +47,9 @@ def state(core: Core, guard: GuardStatus | None, swatches: Swatches) -> dict[str
         "running": book.running.id if book.running else None,
         "queue": [action.id for action in book.queue],
         "waiting": [name for name, each in book.open.items() if each.record.status == "waiting"],
+        "by_hand": _by_hand(book.running),
         "unknown": list(ledger.doubts),
+        "doubts": {name: _doubt(doubt) for name, doubt in ledger.doubts.items()},
         "suspended": dict(ledger.suspended),
         "runs": list(ledger.runs),
         "offsets_mm": dict(ledger.offsets_mm),
@@ -122,6 +124,30 @@ def _with_dose_in_flight(ledger: Ledger, now_s: float) -> Ledger:
     widened = ledger.copy()
     effects.leave_in_doubt(widened, ledger.in_flight, now_s)
     return widened
+
+
+def _by_hand(action: Action | None) -> dict[str, Any] | None:
+    if action is None or action.hand_work is None:
+        return None
+    work = action.hand_work.work
+    return {
+        "id": action.id,
+        "instruction": work.instruction,
+        "vessel": work.target,
+        "add_ul": {reagent: microlitres(volume) for reagent, volume in work.additions_nl},
+        "results": work.results,
+    }
+
+
+def _doubt(doubt: Doubt) -> dict[str, Any]:
+    began = doubt.began
+    return {
+        "step": began.step,
+        "device": began.operation.device,
+        "operation": began.operation.op,
+        "vessel": began.flows[0].target if began.flows else None,
+        "volume_ul": microlitres(sum(moved.total.high for moved in doubt.moved)),
+    }
 
 
 def _guard(core: Core, status: GuardStatus | None) -> dict[str, Any]:
