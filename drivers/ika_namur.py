@@ -65,7 +65,8 @@ class IkaNamur(Driver):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        assert isinstance(heater := setup.device, Heater)
+        heater = setup.device
+        assert isinstance(heater, Heater)
         options = self._options = Options.model_validate(heater.options)
         if heater.min_celsius < 0:
             raise InputError("must be 0 or more: it cannot cool", "min_celsius")
