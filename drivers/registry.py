@@ -1,17 +1,23 @@
 """Finds a driver by the name that `station.toml` gives, importing only that one.
 
-`mt-sics` is the module `drivers.mt_sics`, which exposes its class as `DRIVER`.
+`mt-sics` is the module `drivers.mt_sics`, which exposes its class as `DRIVER`. A name that is
+not bundled is looked for among the entry points of the installed packages.
 """
 
 import importlib
 import importlib.util
+import inspect
 import pkgutil
 import re
+from importlib.metadata import entry_points
+from typing import cast
 
 import drivers
 from drivers import profiles
 from drivers.base import Driver, Setup
 from protocol.model import InputError
+
+PLUGIN_GROUP = "stationd.drivers"
 
 
 def create(setup: Setup) -> Driver:
@@ -19,7 +25,7 @@ def create(setup: Setup) -> Driver:
     name, kind = setup.device.driver, setup.device.kind
     if name in profiles.names():
         return profiles.bundled(name).driver(setup)
-    driver = _bundled(name)
+    driver = _bundled(name) or _plugin(name)
     if driver is None:
         raise InputError(f"there is no driver {name!r}; choose from {', '.join(names())}", "driver")
     if kind not in driver.kinds:
@@ -28,9 +34,10 @@ def create(setup: Setup) -> Driver:
 
 
 def names() -> list[str]:
-    """Every bundled driver. This imports them all."""
+    """Every driver. This imports the bundled ones."""
     modules = (module.name.replace("_", "-") for module in pkgutil.iter_modules(drivers.__path__))
-    return sorted([*filter(_bundled, modules), *profiles.names()])
+    plugins = entry_points(group=PLUGIN_GROUP).names
+    return sorted({*filter(_bundled, modules), *profiles.names(), *plugins})
 
 
 def _bundled(name: str) -> type[Driver] | None:
@@ -38,3 +45,20 @@ def _bundled(name: str) -> type[Driver] | None:
     if not re.fullmatch(r"[a-z][a-z0-9-]*", name) or not importlib.util.find_spec(module):
         return None
     return getattr(importlib.import_module(module), "DRIVER", None)
+
+
+def _plugin(name: str) -> type[Driver] | None:
+    offers = {entry.value: entry for entry in entry_points(group=PLUGIN_GROUP, name=name)}
+    if len(offers) > 1:
+        raise InputError(f"{' and '.join(sorted(offers))} are both called {name!r}", "driver")
+    if not offers:
+        return None
+    target, entry = offers.popitem()
+    try:
+        driver = entry.load()
+    except Exception as error:
+        raise InputError(f"the plug-in {target} cannot be loaded: {error!r}", "driver") from error
+    is_driver = isinstance(driver, type) and issubclass(driver, Driver)
+    if not is_driver or inspect.isabstract(driver) or not hasattr(driver, "kinds"):
+        raise InputError(f"{target} is not a Driver with kinds, connect and poll", "driver")
+    return cast(type[Driver], driver)

@@ -1,0 +1,55 @@
+"""Everything that a driver from another package may use. See docs/plugins.md.
+
+Register the driver's class under the entry-point group `stationd.drivers`. These names are kept
+from release to release; the modules that they come from are not.
+"""
+
+from drivers.base import Artifact, Driver, Sensed, Setup
+from drivers.confirm import after_acting, before_acting, looks
+from drivers.conformance import Nonconforming, Witness, check_driver
+from drivers.errors import DeviceError, LinkDown, NoReply, NotDone, Restarted, WrongDevice
+from drivers.links.framing import Framing, Request, split_lines
+from drivers.links.serial import SerialLink
+from protocol.devices import Capabilities, Control
+from protocol.model import InputError, Model
+from protocol.operations import Draw, Home, Initialise, Outcome, Push, Sense, SetControl, Travel
+from protocol.permit import Permit, PermitError
+from protocol.readings import Reading
+
+__all__ = [
+    "Artifact",
+    "Capabilities",
+    "Control",
+    "DeviceError",
+    "Draw",
+    "Driver",
+    "Framing",
+    "Home",
+    "Initialise",
+    "InputError",
+    "LinkDown",
+    "Model",
+    "NoReply",
+    "Nonconforming",
+    "NotDone",
+    "Outcome",
+    "Permit",
+    "PermitError",
+    "Push",
+    "Reading",
+    "Request",
+    "Restarted",
+    "Sense",
+    "Sensed",
+    "SerialLink",
+    "SetControl",
+    "Setup",
+    "Travel",
+    "Witness",
+    "WrongDevice",
+    "after_acting",
+    "before_acting",
+    "check_driver",
+    "looks",
+    "split_lines",
+]
