@@ -7,6 +7,7 @@ from typing import Any
 from drivers.base import GuardStatus
 from edge.planning.forecast import describe_contents
 from edge.planning.procedures import unhomed
+from edge.station.action import Action
 from edge.station.core import Core
 from edge.station.swatches import Swatches
 from edge.version import VERSION
