@@ -14,10 +14,14 @@ from aiohttp import web
 
 from edge.api.registry import methods
 from edge.api.server import application, serving
+from edge.api.tls import Identity, load_identity
 from edge.files.folder import Folder, write_atomically
 from edge.files.toml_file import FileError
+from edge.service.logs import logging_to_stderr
+from edge.service.notify import Notifier
 from edge.station.state import steps_schema
 from edge.station.station import Station
+from edge.version import VERSION
 
 log = structlog.get_logger()
 
@@ -43,30 +47,18 @@ def sole_use(folder: Folder) -> Iterator[None]:
 
 def run(folder: Folder) -> None:
     """Returns after SIGTERM or SIGINT. Raises CannotStart, FileError or JournalError."""
-    _configure_logging()
     if not folder.station_file.exists():
         raise FileError(str(folder.station_file), "is missing; `stationd init` writes one")
-    with sole_use(folder):
+    with logging_to_stderr(), sole_use(folder):
         folder.endpoint.unlink(missing_ok=True)
         station = Station.load(folder)
         app = application(station)
+        identity = load_identity(folder, station.core.layout.station.server)
         _warm_up()
         try:
-            asyncio.run(_serve(station, app))
+            asyncio.run(_serve(station, app, identity))
         finally:
             folder.endpoint.unlink(missing_ok=True)
-
-
-def _configure_logging() -> None:
-    structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
-            structlog.processors.format_exc_info,
-            structlog.processors.LogfmtRenderer(key_order=["timestamp", "level", "event"]),
-        ],
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
-    )
 
 
 def _warm_up() -> None:
@@ -79,24 +71,46 @@ def _warm_up() -> None:
     sys.setswitchinterval(_THREAD_SWITCH_S)
 
 
-async def _serve(station: Station, app: web.Application) -> None:
+async def _serve(station: Station, app: web.Application, identity: Identity | None) -> None:
     loop, signals = asyncio.get_running_loop(), asyncio.Queue[int]()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         loop.add_signal_handler(number, signals.put_nowait, number)
-    failure = None
+    systemd, failure = Notifier(), None
+    station.supervisor.on_progress.append(lambda: systemd.feed_watchdog(_status(station)))
     async with station.running():
         try:
-            async with serving(app) as url:
-                endpoint = json.dumps({"url": url}).encode()
-                await asyncio.to_thread(write_atomically, station.folder.endpoint, endpoint)
-                log.info("serving", url=url, guarded=station.core.layout.guard is not None)
+            async with serving(app, identity.context if identity else None) as url:
+                await _announce(station, url, identity)
+                while not systemd.send("READY=1"):  # noqa: ASYNC110
+                    await asyncio.sleep(0.1)
                 while await signals.get() == signal.SIGHUP:
                     await _reload(station)
+                systemd.send("STOPPING=1")
                 await station.shut_down()
         except OSError as error:
             failure = error
     if failure:
         raise CannotStart(f"cannot serve: {failure}")
+
+
+async def _announce(station: Station, url: str, identity: Identity | None) -> None:
+    endpoint = {"url": url, **({"certificate": identity.certificate} if identity else {})}
+    await asyncio.to_thread(
+        write_atomically, station.folder.endpoint, json.dumps(endpoint).encode()
+    )
+    layout = station.core.layout
+    log.info("serving", station=layout.station.name, url=url, version=VERSION)
+    if layout.guard is None:
+        log.warning("this station has no guard: nothing cuts actuator power if the daemon dies")
+    if (server := layout.station.server).no_tls_because and not identity:
+        log.warning("serving without TLS", host=server.host, because=server.no_tls_because)
+
+
+def _status(station: Station) -> str:
+    core = station.core
+    mode = "busy" if core.book.running or core.book.queue else "ready"
+    mode = f"stopped: {core.ledger.stop.cause}" if core.ledger.stop else mode
+    return mode if core.layout.guard else f"NO GUARD; {mode}"
 
 
 async def _reload(station: Station) -> None:

@@ -1,21 +1,59 @@
 """The parts of `station.toml` that concern the daemon as a service."""
 
-from typing import Annotated, Literal
+import re
+from ipaddress import ip_address
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from protocol.model import Model, Positive
+from protocol.model import InputError, Model, Positive, Text
 
 Role = Literal["observer", "coordinator", "technician", "safety_officer"]
+
+_ORIGIN = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?/?", re.ASCII | re.IGNORECASE)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 class Server(Model):
     """Where clients connect."""
 
-    host: str = "127.0.0.1"
-    """The address to listen on."""
+    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
+    """The address to listen on. Beyond loopback it needs TLS, or `no_tls_because`."""
     port: Annotated[int, Field(ge=0, le=65535)] = 8765
     """0 takes any free port."""
+    certificate_file: Annotated[str, Field(min_length=1)] | None = None
+    """Turns TLS on. PEM, relative to the station's folder; `stationd tls create` makes one."""
+    key_file: Annotated[str, Field(min_length=1)] | None = None
+    """The certificate's private key, as PEM with no passphrase."""
+    no_tls_because: Text | None = None
+    """Why tokens may cross this network unencrypted, in three words or more."""
+    origins: list[str] = Field(default_factory=list)
+    """Web pages that may connect beside the station's own, such as `"https://lims.example"`."""
+
+    @model_validator(mode="after")
+    def _is_private(self) -> Self:
+        if (self.certificate_file is None) != (self.key_file is None):
+            given = "key_file" if self.key_file else "certificate_file"
+            raise InputError("certificate_file and key_file go together", given)
+        if self.no_tls_because is not None and len(self.no_tls_because.split()) < 3:
+            raise InputError("must give the reason, in three words or more", "no_tls_because")
+        if not (is_loopback(self.host) or self.certificate_file or self.no_tls_because):
+            raise InputError(
+                "is beyond loopback, where tokens would travel unencrypted; run `stationd tls "
+                'create`, or say why that is safe with no_tls_because = "…"',
+                "host",
+            )
+        for index, origin in enumerate(self.origins):
+            if not _ORIGIN.fullmatch(origin):
+                problem = 'must be a scheme, a host and perhaps a port, as "https://lims.example"'
+                raise InputError(problem, "origins", index)
+        return self
 
 
 class Storage(Model):

@@ -1,14 +1,19 @@
 """Who is asking, for every route."""
 
-import asyncio
+import time
+from contextlib import suppress
 
 from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler
+from yarl import URL
 
-from edge.api.tokens import Holder, Tokens
+from edge.api.logins import Failures, Keyring
+from edge.api.tokens import Holder
 from edge.station.station import Station
 
 STATION = web.AppKey("station", Station)
-TOKENS = web.AppKey("tokens", Tokens)
+KEYRING = web.AppKey("keyring", Keyring)
+FAILURES = web.AppKey("failures", Failures)
 
 # A browser cannot set a WebSocket's headers, so it offers the token as a second subprotocol.
 SUBPROTOCOL = "stationd"
@@ -16,15 +21,45 @@ _TOKEN_SUBPROTOCOL = "bearer."
 
 
 async def authenticate(request: web.Request) -> Holder:
-    """Raises HTTP 401."""
+    """Raises HTTP 401, or 429 to an address that keeps giving wrong tokens."""
     scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
     if scheme.lower() != "bearer":
         _, _, token = request.headers.get(hdrs.SEC_WEBSOCKET_PROTOCOL, "").partition(
             _TOKEN_SUBPROTOCOL
         )
-    holder = await asyncio.to_thread(request.app[TOKENS].holder_of, token.strip())
-    if holder is None:
-        raise web.HTTPUnauthorized(
-            text="A valid token is needed.", headers={hdrs.WWW_AUTHENTICATE: "Bearer"}
-        )
-    return holder
+    if token := token.strip():
+        if holder := await request.app[KEYRING].holder_of(token):
+            return holder
+        if wait_s := request.app[FAILURES].count(request.remote or "", time.monotonic()):
+            refusal = web.HTTPTooManyRequests(
+                text="Too many wrong tokens.", headers={hdrs.RETRY_AFTER: str(wait_s)}
+            )
+            refusal.force_close()
+            raise refusal
+    raise web.HTTPUnauthorized(
+        text="A valid token is needed.", headers={hdrs.WWW_AUTHENTICATE: "Bearer"}
+    )
+
+
+@web.middleware
+async def check_origin(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """A browser says which page is asking. Other clients say nothing, and pass."""
+    origin = request.headers.get(hdrs.ORIGIN)
+    if origin is not None and not _is_welcome(origin, request):
+        raise web.HTTPForbidden(text="This page's origin is not in server.origins.")
+    return await handler(request)
+
+
+def _is_welcome(origin: str, request: web.Request) -> bool:
+    listed = request.app[STATION].core.layout.station.server.origins
+    with suppress(ValueError):
+        page = _site(origin)
+        # The page's own scheme, as a proxy in front of the station may have taken the TLS off.
+        own = f"{page[0]}://{request.headers.get(hdrs.HOST, '')}"
+        return page[0] in ("http", "https") and any(page == _site(url) for url in (own, *listed))
+    return False
+
+
+def _site(text: str) -> tuple[str, str | None, int | None]:
+    url = URL(text)
+    return url.scheme, url.host, url.port

@@ -1,6 +1,7 @@
 """Bearer tokens. Only their hashes are stored. Blocking: the daemon calls it from a thread."""
 
 import fcntl
+import json
 import os
 import secrets
 import time
@@ -9,14 +10,17 @@ from contextlib import contextmanager
 from hashlib import sha256
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from edge.files.folder import Folder, write_atomically
-from edge.files.toml_file import FileError
+from edge.files.toml_file import FileError, newer_format
 from edge.files.validation import validate
 from edge.journal.replay import timestamp
 from protocol.model import InputError, Model, Name
+from protocol.names import require
 from protocol.service import Role
+
+TOKENS_FORMAT = 1
 
 # The journal gives these as the author of what no client did.
 _RESERVED_NAMES = ("station", "guard", "file", "upstream")
@@ -46,15 +50,17 @@ class Tokens:
     def holders(self) -> list[Holder]:
         path = self._folder.tokens
         try:
-            return TokenFile.model_validate_json(path.read_bytes()).tokens
+            data = json.loads(path.read_bytes())
+            version = data.get("format") if isinstance(data, dict) else None
+            if isinstance(version, int) and version > TOKENS_FORMAT:
+                raise FileError(str(path), newer_format(version, TOKENS_FORMAT), key="format")
+            return validate(TokenFile, data).tokens
         except FileNotFoundError:
             return []
-        except (OSError, ValidationError) as error:
-            raise FileError(str(path), f"cannot be read by this stationd: {error}") from None
-
-    def holder_of(self, token: str) -> Holder | None:
-        wanted = digest(token)
-        return next((h for h in self.holders() if secrets.compare_digest(h.sha256, wanted)), None)
+        except OSError as error:
+            raise FileError(str(path), error.strerror or str(error)) from None
+        except (ValueError, RecursionError) as error:
+            raise FileError(str(path), f"is damaged: {error}") from None
 
     def add(self, name: str, role: str) -> str:
         token = "stn_" + secrets.token_urlsafe(32)
@@ -65,6 +71,11 @@ class Tokens:
                 raise InputError(f"'{name}' is already in use", "name")
             holders.append(holder)
         return token
+
+    def revoke(self, name: str) -> None:
+        with self._editing() as holders:
+            require(name, [holder.name for holder in holders], "token", "name")
+            holders[:] = [holder for holder in holders if holder.name != name]
 
     @contextmanager
     def _editing(self) -> Iterator[list[Holder]]:

@@ -7,6 +7,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from edge.files.folder import Folder
+
 REFUSED = 1
 BAD_INPUT = 2
 
@@ -18,6 +20,19 @@ Dir = Annotated[Path, typer.Option("--dir", envvar="STATIOND_DIR", help="The sta
 def fail(message: str, status: int = REFUSED) -> NoReturn:
     typer.echo(message, err=True)
     raise typer.Exit(status)
+
+
+def station_folder(directory: Path) -> Folder:
+    folder = Folder(directory)
+    try:
+        folder.station_file.stat()
+    except PermissionError:
+        fail(f"{directory.absolute()} is closed to this user; use sudo.")
+    except OSError:
+        fail(
+            f"{directory.absolute()} is not a station's folder: it has no station.toml.", BAD_INPUT
+        )
+    return folder
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """`stationd init` and `stationd check`."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -23,6 +24,8 @@ def init(
 
 def check(directory: Dir = HERE) -> None:
     """Validate the folder, without opening a device."""
+    from edge.api.tls import load_identity
+    from edge.api.tokens import Tokens
     from edge.files.rules_file import parse_rules
     from edge.files.station_file import load_station
     from edge.files.toml_file import read_text
@@ -34,6 +37,9 @@ def check(directory: Dir = HERE) -> None:
         layout = load_station(folder).layout
         rules = parse_rules(read_text(folder.rules_file), layout)
         require_passing(rules, layout, stored_ledger(folder.journal))
+        if os.access(folder.root, os.W_OK):  # the secrets are closed to those who only read
+            Tokens(folder).holders()
+            load_identity(folder, layout.station.server)
     typer.echo(
         f"{layout.station.name} is valid: {len(layout.devices)} devices, {len(layout.vessels)} "
         f"vessels, {len(rules.file.rule)} rules, {len(rules.file.test)} examples."

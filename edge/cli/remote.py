@@ -22,18 +22,23 @@ def with_station(directory: Path, work: "Callable[[Connection], Awaitable[T]]") 
     """Exits with a message if the station cannot be reached or answers with an error."""
     import aiohttp
 
+    from edge.api.tls import trusting_only
     from stationd_client.connection import StationError, open_connection
 
     endpoint = Folder(directory).endpoint
     if not (token := os.environ.get("STATIOND_TOKEN", "").strip()):
         fail("Set STATIOND_TOKEN. `stationd token add NAME --role ROLE` makes a token.", BAD_INPUT)
     try:
-        url = json.loads(endpoint.read_bytes())["url"]
+        served = json.loads(endpoint.read_bytes())
+    except PermissionError:
+        fail(f"{endpoint} is closed to this user; join the group that owns the station's folder.")
     except OSError as error:
         fail(f"No station is running in {directory.absolute()} ({endpoint}: {error.strerror}).")
+    url = served["url"]
+    trust = trusting_only(served["certificate"]) if "certificate" in served else None
 
     async def connect_and_work() -> T:
-        async with open_connection(url, token) as connection:
+        async with open_connection(url, token, ssl=trust) as connection:
             return await work(connection)
 
     try:
@@ -43,7 +48,8 @@ def with_station(directory: Path, work: "Callable[[Connection], Awaitable[T]]") 
             f"Error {error.code}: {error}", BAD_INPUT if error.code in _BAD_INPUT_CODES else REFUSED
         )
     except aiohttp.WSServerHandshakeError as error:
-        fail("The station does not know this token." if error.status == 401 else str(error))
+        unknown = error.status in (401, 429)
+        fail("The station does not know this token." if unknown else str(error))
     except (aiohttp.ClientError, OSError) as error:
         fail(f"The station at {url} does not answer: {error}")
 

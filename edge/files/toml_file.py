@@ -41,6 +41,10 @@ def tidy(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
+def newer_format(version: int, newest: int) -> str:
+    return f"is {version}, and this stationd reads up to {newest}; upgrade stationd"
+
+
 def parse(file: str, text: str, newest_format: int) -> dict[str, Any]:
     try:
         data = tomllib.loads(text)
@@ -57,7 +61,7 @@ def parse(file: str, text: str, newest_format: int) -> dict[str, Any]:
         raise FileError(file, "is empty")
     version = data.get("format")
     if isinstance(version, int) and version > newest_format:
-        problem = f"is {version}, and this stationd reads up to {newest_format}; upgrade stationd"
+        problem = newer_format(version, newest_format)
         raise FileError(file, problem, _line_of(text, ("format",)), "format")
     return data
 

@@ -1,0 +1,1 @@
+"""The daemon as a service of the PC: its log, systemd, installing, and backups."""

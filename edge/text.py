@@ -1,0 +1,21 @@
+"""Keeps other people's text as text, in a terminal and in a spreadsheet."""
+
+import re
+
+# Excel spills a cell of more than 32,767 characters into cells that nobody made safe.
+_MAX_CELL_CHARACTERS = 32_000
+# Some locales split a CSV file at semicolons or tabs, and then its quotes protect nothing.
+_FORMULA = re.compile(r"""(?:^|(?<=;))(?=[\s"]*[=+\-@＝＋－＠])""")
+
+
+def printable(text: str) -> str:
+    """One line, with no character that a terminal would obey."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def spreadsheet_cell(text: str) -> str:
+    """One line, with an apostrophe wherever a spreadsheet could see a formula begin."""
+    cell = _FORMULA.sub("'", printable(text[: _MAX_CELL_CHARACTERS + 1]))
+    return cell if len(cell) <= _MAX_CELL_CHARACTERS else cell[:_MAX_CELL_CHARACTERS] + "… (cut)"
