@@ -85,6 +85,13 @@ class HeadConfig(Table):
     film_ul: float = Field(default=0.1, ge=0)
 
 
+class RefereeConfig(Table):
+    """What counts as an incident on this bench, beyond the physical ones."""
+
+    forbidden_ph: dict[str, Span] = Field(default_factory=dict)  # by a pattern of vessels
+    never_together: list[Annotated[list[str], Field(min_length=2)]] = Field(default_factory=list)
+
+
 class KindTable(Table):
     """A table whose other keys belong to the module that `kind` names."""
 
@@ -110,6 +117,7 @@ class BenchConfig(Table):
     seed: int = DEFAULT_SEED
     ambient_celsius: float = 22
     chemistry: KindTable = KindTable(kind="dyes")
+    referee: RefereeConfig = RefereeConfig()
     head: HeadConfig | None = None
     solids: dict[str, Box] = Field(default_factory=dict)
     plates: dict[str, PlateConfig] = Field(default_factory=dict)

@@ -9,6 +9,7 @@ from simulators.colour import WAVELENGTHS_NM, Lab, Spectrum, spectrum_to_lab
 from simulators.config import Table
 
 BLANK_UL = 200.0
+TRACE_UL = 0.01  # less than this of a reagent takes no part in a reaction
 Contents = Mapping[str, float]
 
 
@@ -32,6 +33,10 @@ class Chemistry:
 
     def properties(self, contents_ul: Contents) -> dict[str, float]:
         """Whatever else is true of a mixture, such as `ph`, for probes and for `/truth`."""
+        return {}
+
+    def secrets(self) -> dict[str, float]:
+        """What an experiment is meant to find out, for `/truth`."""
         return {}
 
     def react(self, contents_ul: dict[str, float]) -> None:

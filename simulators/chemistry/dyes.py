@@ -26,11 +26,13 @@ class Dyes(Chemistry):
     def __init__(self, seed: int, options: Table | None = None) -> None:
         super().__init__(seed, options)
         random = Random(f"{seed}/dyes")
-        self._absorbance_per_ul = np.array([_spectrum(bands, random) for bands in _BANDS.values()])
+        self._absorbance_per_ul = np.array(
+            [absorbance_per_ul(bands, random) for bands in _BANDS.values()]
+        )
         self._stray_light = random.uniform(0.006, 0.012)
         self._meniscus = random.uniform(0.12, 0.18)
         # Red and blue pair up, and the pair absorbs between their bands.
-        self._pair_absorbance = _spectrum(((565, 35, 0.9),), random)
+        self._pair_absorbance = absorbance_per_ul(((565, 35, 0.9),), random)
 
     def ideal_transmittance(self, contents_ul: Contents) -> Spectrum:
         """What Beer-Lambert alone would give."""
@@ -57,7 +59,7 @@ class Dyes(Chemistry):
         return absorbance
 
 
-def _spectrum(bands: tuple[tuple[float, float, float], ...], random: Random) -> Spectrum:
+def absorbance_per_ul(bands: tuple[tuple[float, float, float], ...], random: Random) -> Spectrum:
     total = np.zeros_like(WAVELENGTHS_NM)
     for centre, width, height in bands:
         offset = WAVELENGTHS_NM - centre - random.uniform(-5, 5)

@@ -1,7 +1,6 @@
 """A Waveshare-style module with eight relays and eight inputs, on Modbus TCP."""
 
 import asyncio
-import struct
 from typing import Any, Literal
 
 from pydantic import Field
@@ -9,24 +8,21 @@ from pydantic import Field
 from simulators.device import Context
 from simulators.wire import modbus
 from simulators.wire.modbus import ModbusError
-from simulators.wire.pacer import Pacer
-from simulators.wire.tcp import TcpDevice, TcpOptions
+from simulators.wire.modbus_tcp import ModbusTcpDevice, ModbusTcpOptions
 
 _CHANNELS = 8
 _ALL, _PULSE_ON, _PULSE_OFF = 0x00FF, 0x0200, 0x0400
 _ON, _OFF, _TOGGLE = 0xFF00, 0x0000, 0x5500
-_HEADER = struct.Struct(">HHHB")
 
 
-class IoOptions(TcpOptions):
-    unit: int = Field(default=1, ge=1, le=255)
+class IoOptions(ModbusTcpOptions):
     inputs: list[Literal["door_closed", "leak", "estop", "power", "unused"]] = Field(
         default_factory=list, max_length=_CHANNELS
     )
     light_coil: int | None = Field(default=None, ge=0, lt=_CHANNELS)
 
 
-class WaveshareIo(TcpDevice):
+class WaveshareIo(ModbusTcpDevice):
     Options = IoOptions
 
     def __init__(self, name: str, options: IoOptions, context: Context) -> None:
@@ -42,19 +38,7 @@ class WaveshareIo(TcpDevice):
     def truth(self) -> dict[str, Any]:
         return {**super().truth(), "coils": list(self._coils)}
 
-    async def converse(self, reader: asyncio.StreamReader, outbox: Pacer) -> None:
-        while True:
-            tag, protocol, length, unit = _HEADER.unpack(await reader.readexactly(_HEADER.size))
-            if protocol != 0 or not 2 <= length <= 254:
-                return
-            request = await reader.readexactly(length - 1)
-            if unit == self._options.unit and "silent" not in self.faults:
-                self.commands += 1
-                answer = modbus.respond(request, self._handle)
-                if not self.reply_is_dropped():
-                    self.transmit(_HEADER.pack(tag, 0, len(answer) + 1, unit) + answer, outbox)
-
-    def _handle(self, function: int, address: int, count: int, data: bytes) -> bytes:
+    def handle(self, function: int, address: int, count: int, data: bytes) -> bytes:
         if function in (1, 2):
             return modbus.pack_bits(
                 self._coils if function == 1 else self._inputs(), address, count

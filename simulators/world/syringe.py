@@ -14,7 +14,7 @@ from simulators.world.liquid import AIR, Liquid, Tube, blend, scaled, take, volu
 if TYPE_CHECKING:
     from simulators.world.world import World
 
-_DOSES_KEPT = 1000
+DOSES_KEPT = 1000
 Progress = Callable[[float], None]
 
 
@@ -43,16 +43,19 @@ class Dose:
 class Syringe:
     """Volumes passed in are nominal: what the plunger's steps would move in a perfect pump."""
 
-    def __init__(self, world: "World", name: str, ports: Mapping[str, Port]) -> None:
+    def __init__(
+        self, world: "World", name: str, ports: Mapping[str, Port], residue_ul: float = 0
+    ) -> None:
         for key, port in ports.items():
             world.check_port(port, f"devices.{name}.ports.{key}")
         self._world, self.name, self.ports = world, name, ports
         self.error = PumpError(world.seed, name)
         self.tubes = {key: Tube(port.tube_ul) for key, port in ports.items()}
         self.plunger_ul = 0.0
-        self.doses: deque[Dose] = deque(maxlen=_DOSES_KEPT)
+        self.doses: deque[Dose] = deque(maxlen=DOSES_KEPT)
         self.dose_count = 0
         self._held: Liquid = {}
+        self._residue: Liquid = {AIR: residue_ul} if residue_ul else {}
         world.syringes[name] = self
 
     @property
@@ -77,6 +80,9 @@ class Syringe:
         true_ul = self.error.delivered_ul(dose.nominal_ul)
         self.doses.append(dose)
         self.dose_count += 1
+        if residue_ul := volume_of(self._residue):
+            blend(self._held, self._residue)
+            self._residue = take(self._held, residue_ul)
 
         def progress(share: float) -> None:
             moved_ul = min(self.plunger_ul, dose.nominal_ul * share)

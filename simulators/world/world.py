@@ -1,7 +1,7 @@
 """Everything that is physically true of the bench."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from simulators.chemistry import BLANK_UL, Chemistry
@@ -34,6 +34,12 @@ class _Signal:
                 watcher()
 
 
+@dataclass
+class Probe:
+    buffer_ph: float | None = None  # none while it stands in its own vessel
+    moved_s: float = 0.0
+
+
 class World:
     power = _Signal()  # of the pumps, the gantry's motors and the heaters' load
     estop = _Signal()  # pressed
@@ -49,11 +55,12 @@ class World:
         self.raised = {"power"}
         self.watchers: list[Callable[[], None]] = []  # called after any signal changes
         self.updaters: list[Callable[[], None]] = []  # called by `sync`
-        self.referee = Referee()
         self.chemistry = _chemistry(config, self.seed)
+        self.referee = Referee(config.referee, self.chemistry)
         self.head = Head(config.head, self.seed) if config.head else None
         self.syringes: dict[str, Syringe] = {}
         self.heaters: dict[str, Heater] = {}
+        self.probes: dict[str, Probe] = {}
         self.plates = {name: Labware.plate(name, plate) for name, plate in config.plates.items()}
         self.labware = dict(self.plates)
         self.vessels = {well.name: well for plate in self.plates.values() for well in plate.vessels}
@@ -86,6 +93,9 @@ class World:
         self.heaters[name] = Heater(self.config.ambient_celsius, self.config.ambient_celsius)
         return self.heaters[name]
 
+    def add_probe(self, name: str) -> Probe:
+        return self.probes.setdefault(name, Probe())
+
     def move_head(self, to: Point, same_line: bool = False) -> None:
         """Move in a straight line. `same_line` says that this carries on the last move."""
         assert self.head, "this bench has no head"
@@ -99,6 +109,7 @@ class World:
             vessel, above_tip_ul = self._dipped(nozzle)
             if vessel and above_tip_ul > 0:
                 blend(vessel.contents_ul, take(film, volume_of(film)))
+                self.referee.inspect(vessel)
                 blend(film, take(vessel.contents_ul, self.head.config.film_ul))
 
     def vessel_under(self, nozzle: str) -> Vessel | None:
@@ -112,6 +123,7 @@ class World:
     def pour(self, vessel: Vessel, liquid: Mapping[str, float]) -> None:
         blend(vessel.contents_ul, liquid)
         self.chemistry.react(vessel.contents_ul)
+        self.referee.inspect(vessel)
         vessel.disturbed_s = self.now_s
         if (excess_ul := vessel.volume_ul - vessel.capacity_ul) > _ROUNDING_UL:
             take(vessel.contents_ul, excess_ul)
@@ -157,12 +169,15 @@ class World:
             return None, 0.0
         return vessel, vessel.volume_ul - vessel.mouth.volume_below_ul(z)
 
-    def lab(self, name: str) -> Lab:
-        """A well's colour. For a larger vessel, that of at most 200 µL of it in a well."""
+    def in_light_path(self, name: str) -> Liquid:
+        """A well's contents. For a larger vessel, at most 200 µL of it, as if in a well."""
         contents = self.vessels[name].contents_ul
         if name not in self._wells and volume_of(contents) > BLANK_UL:
             contents = scaled(contents, BLANK_UL / volume_of(contents))
-        return self.chemistry.lab(contents)
+        return contents
+
+    def lab(self, name: str) -> Lab:
+        return self.chemistry.lab(self.in_light_path(name))
 
     def truth(self) -> dict[str, Any]:
         self.sync()
@@ -176,6 +191,7 @@ class World:
                 }
                 for name, vessel in self.vessels.items()
             },
+            "chemistry": self.chemistry.secrets(),
             "gantry_mm": self.head.position_mm if self.head else None,
             "power": self.power,
             "heater_on": any(heater.is_on(self.power) for heater in self.heaters.values()),

@@ -59,8 +59,8 @@ class Rig:
 
 
 @asynccontextmanager
-async def running(folder, *names, speed=200):
-    config = parse_bench(TEXT)
+async def running(folder, *names, speed=200, text=TEXT):
+    config = parse_bench(text)
     config = config.model_copy(update={"devices": {name: config.devices[name] for name in names}})
     async with Bench(config, folder, speed) as bench:
         rig = Rig(bench, folder)

@@ -35,6 +35,7 @@ class CavroOptions(SerialOptions):
     steps: int = Field(default=3000, gt=0)
     valve_ports: int = Field(default=0, ge=0, le=12)  # 0 is a plain valve
     ports: dict[str, Port]
+    residue_ul: float = Field(default=0, ge=0)  # stays in the valve, and joins the next stroke
     oem: bool = True
     firmware: str = "XCALIBUR 733085 B"
 
@@ -54,7 +55,7 @@ class Cavro(SerialDevice):
     def __init__(self, name: str, options: CavroOptions, context: Context) -> None:
         super().__init__(name, options, context)
         self._options, self._address = options, ord(options.address)
-        self._syringe = Syringe(self.world, name, options.ports)
+        self._syringe = Syringe(self.world, name, options.ports, options.residue_ul)
         self._pump = Mechanism(
             self._syringe, self.timeline, options.syringe_ul, options.steps, options.valve_ports
         )
