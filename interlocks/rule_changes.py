@@ -40,7 +40,7 @@ def rule_changes(old: Sequence[Rule], new: Sequence[Rule], layout: Layout) -> li
     before = {(rule.name, rule.kind): rule for rule in old}
     after = {(rule.name, rule.kind): rule for rule in new}
     removed = [rule for key, rule in before.items() if key not in after]
-    changes = []
+    changes: list[RuleChange] = []
     for key, rule in after.items():
         if key in before:
             changes += _edits(before[key], rule, layout)

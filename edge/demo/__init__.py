@@ -1,0 +1,1 @@
+"""`stationd demo`: a simulated station, and a short experiment on it."""
