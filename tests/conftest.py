@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.station import Rig
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `stationd` does
+
 
 @pytest.fixture(scope="session")
 def shared_rig(tmp_path_factory):

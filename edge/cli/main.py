@@ -45,4 +45,6 @@ def _options(
 
 
 def main() -> None:
+    # Our matrices are small, and a pool of spinning threads would starve the event loop.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     build()(prog_name="stationd")

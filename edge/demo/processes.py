@@ -64,6 +64,8 @@ def _url_in(path: Path, process: subprocess.Popen[bytes], log: Path) -> str:
     deadline = time.monotonic() + _START_S
     while not path.exists():
         if process.poll() is not None or time.monotonic() > deadline:
-            raise OSError(f"`stationd {log.stem}` did not start:\n{log.read_text(encoding='utf-8')}")
+            raise OSError(
+                f"`stationd {log.stem}` did not start:\n{log.read_text(encoding='utf-8')}"
+            )
         time.sleep(0.05)
     return str(json.loads(path.read_bytes())["url"])
