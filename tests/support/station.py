@@ -116,6 +116,7 @@ class Rig:
             **os.environ,
             "STATIOND_DIR": str(directory),
             "PYTHONPATH": str(CHECKOUT),
+            "PYTHONDONTWRITEBYTECODE": "",  # an installed daemon does not compile at each start
         }
         self.daemon = self.sim = None
         self._callers = {}
