@@ -5,7 +5,7 @@ from interlocks.contents import Contents
 from interlocks.ledger import Calibration, Ledger, PendingSample, Run
 from protocol import events
 from protocol.events import Amount, Event, Flow
-from protocol.operations import Outcome
+from protocol.operations import Outcome, SetControl
 from protocol.records import OPEN_STATUSES
 
 RULES_FILE = "rules.toml"
@@ -26,7 +26,7 @@ def fold(ledger: Ledger, event: Event, now_s: float) -> None:
         case events.Submitted():
             _submit(ledger, event, now_s)
         case events.Progressed() if event.status not in OPEN_STATUSES:
-            ledger.open_actions.pop(event.id, None)
+            _renew(ledger, ledger.open_actions.pop(event.id, None), now_s)
             if event.status != "unknown":
                 ledger.doubts.pop(event.id, None)
         case events.Settled():
@@ -79,10 +79,16 @@ def fold(ledger: Ledger, event: Event, now_s: float) -> None:
             ledger.suspended.pop(event.client, None)
             ledger.refusals_s.pop(event.client, None)
         case events.RunOpened():
-            ledger.runs[event.run] = Run(event, event.max_samples, now_s + event.lease_s)
+            until_s, assigned = now_s + event.lease_s, event.by != event.client
+            ledger.runs[event.run] = Run(event, event.max_samples, until_s, assigned)
         case events.RunRenewed():
             _renew(ledger, event.run, now_s)
-            ledger.runs[event.run] = ledger.runs[event.run]._replace(max_samples=event.max_samples)
+            if event.max_samples is not None:
+                run = ledger.runs[event.run]
+                assigned = run.assigned or event.by != run.opened.client
+                ledger.runs[event.run] = run._replace(
+                    max_samples=event.max_samples, assigned=assigned
+                )
         case events.RunClosed() if event.releases:
             del ledger.runs[event.run]
         case events.RunClosed():
@@ -96,9 +102,16 @@ def count_samples(ledger: Ledger, run_id: str | None, flows: tuple[Flow, ...]) -
         ledger.runs[run_id] = run._replace(samples=run.samples | filled)
 
 
-def _renew(ledger: Ledger, run_id: str, now_s: float) -> None:
-    run = ledger.runs[run_id]
-    ledger.runs[run_id] = run._replace(until_s=now_s + run.opened.lease_s)
+def _renew(ledger: Ledger, run_id: str | None, now_s: float) -> None:
+    if run_id in ledger.runs:
+        run = ledger.runs[run_id]
+        ledger.runs[run_id] = run._replace(until_s=now_s + run.opened.lease_s)
+
+
+def _note_setter(ledger: Ledger, device: str, run_id: str | None) -> None:
+    for name, run in ledger.runs.items():
+        devices = run.switched_on | {device} if name == run_id else run.switched_on - {device}
+        ledger.runs[name] = run._replace(switched_on=devices)
 
 
 def _lose_positions(ledger: Ledger) -> None:
@@ -109,8 +122,7 @@ def _lose_positions(ledger: Ledger) -> None:
 def _submit(ledger: Ledger, event: events.Submitted, now_s: float) -> None:
     if event.status in OPEN_STATUSES:
         ledger.open_actions[event.id] = event.run
-        if event.run in ledger.runs:
-            _renew(ledger, event.run, now_s)
+        _renew(ledger, event.run, now_s)
     elif any(violation.kind not in BLAMELESS_KINDS for violation in event.violations):
         earlier = ledger.refusals_s.get(event.client, ())
         ledger.refusals_s[event.client] = (*earlier[1 - MAX_REFUSALS :], now_s)
@@ -128,6 +140,8 @@ def _end_operation(ledger: Ledger, event: events.Ended, now_s: float) -> None:
     else:
         effects.leave_in_doubt(ledger, began, now_s)
     count_samples(ledger, ledger.open_actions.get(event.id), began.flows)
+    if isinstance(began.operation, SetControl):
+        _note_setter(ledger, began.operation.device, ledger.open_actions.get(event.id))
 
 
 def _set_vessels(ledger: Ledger, event: events.VesselsSet) -> None:

@@ -51,12 +51,16 @@ class Run(NamedTuple):
     opened: RunOpened
     max_samples: int | None
     until_s: float
+    assigned: bool
+    """A person opened it or set its budget, so its coordinator cannot loosen or leave it."""
     samples: frozenset[str] = frozenset()
     """The vessels that hold its samples."""
     samples_cleared: int = 0
     """Its samples that have since been taken off the bench."""
     sealed: bool = False
     """Closed by its coordinator, who may do nothing more until a person closes it too."""
+    switched_on: frozenset[str] = frozenset()
+    """The devices whose controls it was the last to set."""
 
     @property
     def samples_used(self) -> int:
@@ -109,6 +113,16 @@ class Ledger:
 
     def contents(self, vessel: str) -> Contents:
         return self.vessels.get(vessel, EMPTY)
+
+    def run_of(self, client: str) -> str | None:
+        return next((name for name, run in self.runs.items() if run.opened.client == client), None)
+
+    def sole_user(self, now_s: float) -> str | None:
+        """The run whose lease holds. It cannot end while the run has work in hand."""
+        for name, run in self.runs.items():
+            if not run.sealed and (run.until_s > now_s or name in self.open_actions.values()):
+                return name
+        return None
 
     def copy(self) -> "Ledger":
         twin = copy(self)

@@ -27,6 +27,7 @@ from protocol.steps import Recipe, Steps
 RULES_FORMAT = 1
 MAX_RULES = 1000
 BUILT_IN = "station:"
+RUN_PREFIX = "run:"
 
 AnyRule = (
     ZoneRule | VolumeRule | CalibrationRule | SensorRule | SetpointRule | ColourZoneRule

@@ -238,6 +238,7 @@ class RunOpened(StationEvent):
     lease_s: float
     plan: list[dict[str, Any]] | None
     rules: str | None
+    target: dict[str, Any] | None
     by: str
     event: Literal["run_opened"] = "run_opened"
 
@@ -246,6 +247,7 @@ class RunOpened(StationEvent):
 class RunRenewed(StationEvent):
     run: str
     max_samples: int | None
+    """The new budget, if one was given."""
     by: str
     event: Literal["run_renewed"] = "run_renewed"
 
@@ -255,6 +257,7 @@ class RunClosed(StationEvent):
     run: str
     claim: dict[str, Any] | None
     verdict: dict[str, Any] | None
+    samples_used: int
     reason: str
     by: str
     releases: bool = True

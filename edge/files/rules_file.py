@@ -7,7 +7,7 @@ from typing import Any
 from edge.files.toml_file import located, parse, tidy
 from edge.files.validation import validate
 from interlocks.fold import RULES_FILE
-from interlocks.rulebook import RULES_FORMAT, RuleBook, RulesFile
+from interlocks.rulebook import RULES_FORMAT, RUN_PREFIX, RuleBook, RulesFile
 from protocol.layout import Layout
 from protocol.model import InputError
 
@@ -28,6 +28,9 @@ def parse_rules(text: str, layout: Layout, name: str = RULES_FILE) -> Rules:
         if data.keys() <= {"format", "rule", "test"} and not data.get("rule"):
             raise InputError("has no [[rule]]; a station needs at least one")
         file = validate(RulesFile, data)
+        for index, rule in enumerate(file.rule):
+            if rule.name.startswith(RUN_PREFIX):
+                raise InputError(f"may not start with '{RUN_PREFIX}'", "rule", index, "name")
         RuleBook(file.rule, layout)
     return Rules(text, sha256(text.encode()).hexdigest(), file, name)
 

@@ -173,9 +173,20 @@ class Store:
     def of_action(self, action: str) -> list[Row]:
         return self._rows("WHERE action = ? ORDER BY seq", action)
 
-    def of_run(self, run: str) -> list[Row]:
-        """The run's own events, and the submissions that name it."""
-        return self._rows("WHERE run = ? ORDER BY seq", run)
+    def of_run(self, run: str, topic: str | None, after: int, limit: int) -> list[Row]:
+        """The run's own events (`station`), and the submissions that name it (`action`)."""
+        condition = "WHERE run = ?1 AND (?2 IS NULL OR topic = ?2) AND seq > ?3"
+        return self._rows(f"{condition} ORDER BY seq LIMIT ?4", run, topic, after, limit)
+
+    def of_kinds(self, events: Sequence[str], after: int, until: int) -> list[Row]:
+        """Events of these kinds in the topic `station`."""
+        return self._rows(
+            "WHERE seq > ? AND seq <= ? AND topic = 'station'"
+            f" AND json_extract(data, '$.event') IN ({','.join('?' * len(events))}) ORDER BY seq",
+            after,
+            until,
+            *events,
+        )
 
     def newest(
         self, topic: str, event: str | None, limit: int, before: int | None = None

@@ -9,6 +9,7 @@ from edge.planning.strokes import Unplannable
 from interlocks.case import Case
 from interlocks.decide import Rehearsed, at_step, stopped
 from interlocks.ledger import Ledger
+from interlocks.rulebook import RUN_PREFIX
 from interlocks.rules.approval import APPROVAL
 from protocol.records import Violation
 from protocol.steps import AnyStep, Calibrate
@@ -77,7 +78,7 @@ class Rehearsal:
 
     def __iter__(self) -> Iterator[None]:
         plan, ledger = self.plan, self.ledger
-        plan.add(standing_violations(self._request, ledger, self._case.now_s), 0)
+        plan.add(standing_violations(self._request, ledger), 0)
         # A well that the action names is not "clean" for its own mixes, even before it is filled.
         self._taken |= {to for step in self._request.steps if (to := getattr(step, "to", None))}
         last_filled, operations = None, 0
@@ -105,8 +106,7 @@ class Rehearsal:
         planner, case, request = self._planner, self._case, self._request
         case.grant, case.step_kind = planner.grant_for(step), step.do
         operations = planner.plan(step, vessel, self.ledger, case)
-        run = None if isinstance(step, Calibrate) else request.run
-        rehearsed = planner.interlock.rehearse(operations, self.ledger, case, run)
+        rehearsed = planner.interlock.rehearse(operations, self.ledger, case, request.run)
         if isinstance(step, Calibrate) and request.role not in ("technician", STATION):
             rehearsed.violations.extend(self._may_calibrate(step.device))
         if rehearsed.changes:
@@ -115,10 +115,11 @@ class Rehearsal:
 
     def _may_calibrate(self, device: str) -> list[Violation]:
         checks = self._planner.interlock.calibration_checks[device]
-        own = [check for check in checks if not check.name.startswith("run:")]
-        if own and all(check.rule.coordinator_may_calibrate for check in own):
+        # A run's rule may forbid it, and only one of the station's may allow it.
+        is_ruled = any(not check.name.startswith(RUN_PREFIX) for check in checks)
+        if is_ruled and all(check.rule.coordinator_may_calibrate for check in checks):
             return []
-        name = next((c.name for c in own if not c.rule.coordinator_may_calibrate), None)
+        name = next((c.name for c in checks if not c.rule.coordinator_may_calibrate), None)
         message = f"The rules do not let a coordinator calibrate {device}."
         return [
             Violation(name or "station:calibration", "calibration", message, "Ask a technician.")
@@ -140,7 +141,7 @@ class Rehearsal:
         ]
 
 
-def standing_violations(request: Request, ledger: Ledger, now_s: float) -> list[Violation]:
+def standing_violations(request: Request, ledger: Ledger) -> list[Violation]:
     """What refuses an action whatever its steps are."""
     violations = [stopped(ledger.stop.cause)] if ledger.stop else []
     if request.role != "coordinator":
@@ -149,14 +150,4 @@ def standing_violations(request: Request, ledger: Ledger, now_s: float) -> list[
         message = f"{request.client} is suspended after repeated refusals."
         remedy = "A technician or safety officer can let it back: `client.reinstate`."
         violations.append(Violation(rule, "lockout", message, remedy))
-    for run_id, run in ledger.runs.items():
-        if run.opened.client == request.client:
-            if run.sealed:
-                message = f"The run '{run_id}' that was set for {request.client} is closed."
-                remedy = "A technician or safety officer can release it: `run.close`."
-                violations.append(Violation("station:run", "run", message, remedy))
-        elif run.until_s > now_s:
-            message = f"The run '{run_id}' has sole use of the station."
-            remedy = f"Wait until it closes, or its lease ends in {run.until_s - now_s:.0f} s."
-            violations.append(Violation("station:run", "run", message, remedy))
     return violations

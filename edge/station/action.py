@@ -134,6 +134,12 @@ class ActionBook:
             action.remaining.clear()
             action.ended.set()
 
+    def cancel(self, action: Action, by: str) -> None:
+        """One that is running ends before its next step."""
+        action.cancelled_by = by
+        if action in self.queue or action in self.parked:
+            self.progress(action, "cancelled", f"Cancelled by {by}.")
+
     async def record_of(self, action_id: str) -> Record | None:
         if action := self.open.get(action_id):
             return action.record

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -11,6 +10,7 @@ from edge.journal.replay import new_record
 from edge.planning.admission import Plan, Rehearsal, Request, standing_violations
 from edge.planning.forecast import duration_s, forecast_vessel
 from edge.planning.step_names import check_names
+from edge.runs.entry import enter_run
 from edge.station.action import Action, as_sent
 from edge.station.core import Core, in_slices
 from edge.station.errors import IdConflict, NotAllowed, NotNow
@@ -39,12 +39,14 @@ class Admissions:
         """One decision at a time, and none while the rules change."""
 
     async def check(self, request: Request) -> dict[str, Any]:
-        request = self._vetted(request)
+        self._vet(request)
         async with self.lock:
+            request, barred = await enter_run(self._core, request)
             ledger = await self._after_queue()
         position = ledger.position_mm
         rehearsal = await self._rehearse(request, ledger)
         plan, interlock = rehearsal.plan, self._core.rules.interlock
+        plan.violations[:0] = barred
         vessels: dict[str, Any] = {}
 
         def forecasts() -> Iterator[None]:
@@ -67,7 +69,7 @@ class Admissions:
         }
 
     async def submit(self, action_id: str, request: Request, reasoning: str | None) -> Record:
-        request = self._vetted(request)
+        self._vet(request)
         async with self.lock:
             if known := await self._book.record_of(action_id):
                 _require_same_steps(known, request)
@@ -75,8 +77,9 @@ class Admissions:
             journal = self._core.journal
             if journal.failure or journal.is_backlogged:
                 return self._unrecorded(action_id, request, journal.failure or "the disk is slow")
+            request, barred = await enter_run(self._core, request)
             idle = not (self._book.queue or self._book.running)
-            plan = Plan(violations=self._crowding())
+            plan = Plan(violations=barred or self._crowding())
             if not plan.violations:
                 plan = (await self._rehearse(request, await self._after_queue())).plan
             status, detail = self._verdict(request, plan)
@@ -135,19 +138,11 @@ class Admissions:
                 violation = Violation(rule, APPROVAL, message, "Submit it again with a new id.")
                 self._book.progress(action, "refused", violations=[violation])
 
-    def _vetted(self, request: Request) -> Request:
+    def _vet(self, request: Request) -> None:
         for index, step in enumerate(request.steps):
             if isinstance(step, TECHNICIAN_STEPS) and request.role != "technician":
                 raise NotAllowed(f"steps[{index}]: only a technician may `{step.do}`")
         check_names(request.steps, self._core.layout)
-        # Work is in its client's open run whatever it says, so a budget cannot be sidestepped.
-        runs = self._core.ledger.runs
-        own = next(
-            (name for name, run in runs.items() if run.opened.client == request.client), None
-        )
-        if request.run in runs and request.run != own:
-            raise NotAllowed(f"run: '{request.run}' belongs to another client")
-        return replace(request, run=own) if own else request
 
     def _crowding(self) -> list[Violation]:
         actions = self._book.open.values()
@@ -192,7 +187,7 @@ class Admissions:
         )
         await in_slices(rehearsal)
         # A stop may have come while it was being played.
-        rehearsal.plan.add(standing_violations(request, core.ledger, core.journal.now_s()), 0)
+        rehearsal.plan.add(standing_violations(request, core.ledger), 0)
         return rehearsal
 
     async def _readmit(self, action: Action) -> None:
@@ -220,7 +215,7 @@ class Admissions:
         elif status == "waiting" and (needed := action.plan.approvals_needed):
             action.expires_s = action.expires_s or self._expiry(action, needed)
         elif status == "refused" and action.request.role == "coordinator":
-            self._consider_lockout(action.request.client)
+            self._consider_lockout(action.request)
 
     def _expiry(self, action: Action, rules: list[str]) -> float:
         book = self._core.rules.planner_for(action.request.run).interlock.book
@@ -228,9 +223,9 @@ class Admissions:
         lasts_s = min((check.rule.expires_s for check in checks if check.name in rules), default=0)
         return self._core.journal.now_s() + lasts_s
 
-    def _consider_lockout(self, client: str) -> None:
-        core = self._core
-        for check in core.rules.interlock.book.of_kind(LockoutCheck):
+    def _consider_lockout(self, request: Request) -> None:
+        core, client = self._core, request.client
+        for check in core.rules.planner_for(request.run).interlock.book.of_kind(LockoutCheck):
             if client not in core.ledger.suspended and check.is_earned(
                 client, core.ledger, core.journal.now_s()
             ):

@@ -1,22 +1,17 @@
 """The rules and taught offsets in force, as an interlock and a planner."""
 
 import asyncio
+from collections.abc import Sequence
 
-from edge.files.rules_file import Rules, parse_rules
+from edge.files.rules_file import Rules
+from edge.files.toml_file import FileError
 from edge.planning.planner import Planner
+from edge.runs.own_rules import rules_of_run
 from interlocks.decide import Interlock
 from interlocks.ledger import Ledger
 from interlocks.outcomes import Outcomes
 from interlocks.rules.base import Rule
 from protocol.layout import Layout
-
-RUN_PREFIX = "run:"
-
-
-def rules_of_run(text: str, layout: Layout) -> list[Rule]:
-    """Raises FileError."""
-    added = parse_rules(text, layout, "the run's rules").file.rule
-    return [rule.model_copy(update={"name": RUN_PREFIX + rule.name}) for rule in added]
 
 
 class RulesInForce:
@@ -36,17 +31,21 @@ class RulesInForce:
         layout = self.layout.taught(dict(self._ledger.offsets_mm))
         self.planner = Planner(Interlock(layout, rules.file.rule, self._outcomes))
         self.layout, self.rules = layout, rules
-        self._for_runs: dict[str, Planner] = {}
+        self.for_runs: dict[str, Planner] = {}
+        self.unfit_runs: dict[str, str] = {}
+        """Runs whose rules name what station.toml no longer has, with the reason."""
+        for name, run in self._ledger.runs.items():
+            try:
+                if run.opened.rules is not None:
+                    self.for_runs[name] = self.tightened(rules_of_run(run.opened.rules, layout))
+            except FileError as error:
+                self.unfit_runs[name] = str(error)
+
+    def tightened(self, added: Sequence[Rule]) -> Planner:
+        return Planner(Interlock(self.layout, [*self.rules.file.rule, *added], self._outcomes))
 
     def planner_for(self, run_id: str | None) -> Planner:
-        """A run's own rules are added to the station's, so they can only tighten."""
-        run = self._ledger.runs.get(run_id or "")
-        if run is None or (text := run.opened.rules) is None:
-            return self.planner
-        if text not in self._for_runs:
-            rules = [*self.rules.file.rule, *rules_of_run(text, self.layout)]
-            self._for_runs = {text: Planner(Interlock(self.layout, rules, self._outcomes))}
-        return self._for_runs[text]
+        return self.for_runs.get(run_id or "", self.planner)
 
     async def learn(self) -> None:
         """Refit the colour model, off the event loop, if there are new proven samples."""

@@ -75,9 +75,13 @@ class Supervisor:
                 return f"{device} was lost while it was on ({reason})"
         case = core.case()
         running = core.book.running
-        interlock = core.rules.planner_for(running.request.run if running else None).interlock
-        if breaches := interlock.watch(ledger, case):
-            return f"rule '{breaches[0].rule}' was broken. {breaches[0].message}"
+        # A run's rules watch only its own work, so that they never stand in a technician's way.
+        left_on = [
+            name for name, run in ledger.runs.items() if run.switched_on & {*ledger.settings}
+        ]
+        for run_id in {running.request.run if running else None, *left_on}:
+            if breaches := core.rules.planner_for(run_id).interlock.watch(ledger, case):
+                return f"rule '{breaches[0].rule}' was broken. {breaches[0].message}"
         for name, watch in self._heaters.items():
             setting = ledger.settings.get(name, {}).get("celsius")
             state = case.sensors[f"{name}.temperature"]

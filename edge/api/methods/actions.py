@@ -152,9 +152,7 @@ async def cancel(call: Call, params: CancelParams) -> object:
     if call.role != "technician" and record.client != call.client:
         raise NotAllowed(f"action '{params.id}' belongs to another client")
     if action := book.open.get(params.id):
-        action.cancelled_by = f"{call.client} ({params.reason})" if params.reason else call.client
-        if action in book.queue or action in book.parked:
-            book.progress(action, "cancelled", f"Cancelled by {action.cancelled_by}.")
+        book.cancel(action, f"{call.client} ({params.reason})" if params.reason else call.client)
     return record
 
 

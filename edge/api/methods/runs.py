@@ -1,0 +1,185 @@
+import asyncio
+from itertools import islice
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from edge.api.methods.actions import Id, ListParams
+from edge.api.registry import ANYONE, PEOPLE, Call, method
+from edge.api.tokens import Tokens
+from edge.journal.store import Store
+from edge.runs.course import Course
+from edge.runs.keeper import RunKeeper
+from edge.runs.own_rules import MAX_RUN_RULES_CHARACTERS
+from edge.runs.plans import check_plan
+from edge.runs.samples import best_of, samples_of
+from edge.station.errors import NotAllowed
+from protocol.events import RunOpened
+from protocol.model import InputError, Model, Name, Number, Reference, Text
+from protocol.names import require
+from protocol.service import Role
+from protocol.steps import DEFAULT_LEASE_S, MAX_STEPS, Lease, Recipe
+
+RUNNERS: tuple[Role, ...] = ("coordinator", *PEOPLE)
+
+Budget = Annotated[int, Field(ge=0, le=10**6)]
+Value = Number | Annotated[list[Number], Field(min_length=3, max_length=3)]
+Planned = Annotated[
+    dict[Name, Text | Number | bool | Recipe | list[Name] | None], Field(max_length=8)
+]
+
+
+class OpenParams(Model):
+    run: Id
+    """Chosen by the client. Station-wide and final."""
+    task: Annotated[str, Field(min_length=1, max_length=65536)]
+    """What it is for. Stored, and never interpreted."""
+    target: Annotated[dict[Name, Value], Field(min_length=1, max_length=1)] | None = None
+    """What progress is measured from: `{"lab": [L, a, b]}`, or one number such as `{"ph": 7}`."""
+    max_samples: Budget | None = None
+    """How many sample vessels it may fill. No limit, if left out."""
+    lease_s: Lease = DEFAULT_LEASE_S
+    """Its sole use lasts this long after its last action or renewal."""
+    plan: Annotated[list[Planned], Field(min_length=1, max_length=MAX_STEPS)] | None = None
+    """The steps that it means to take. Any key but `do` may be left open. Not enforced."""
+    rules: Annotated[str, Field(max_length=MAX_RUN_RULES_CHARACTERS)] | None = None
+    """A rules file, judged beside the station's."""
+    client: Reference | None = None
+    """The coordinator that a person opens it for."""
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        check_plan(self.plan or [])
+        for name, value in (self.target or {}).items():
+            if isinstance(value, list) != (name == "lab"):
+                raise InputError("lab is three numbers, and anything else is one", "target", name)
+        return self
+
+
+class RenewParams(Model):
+    run: Id
+    """The run."""
+    max_samples: Budget | None = None
+    """A new budget. A coordinator cannot raise one that a person set."""
+
+
+class Claim(Model):
+    action: Id
+    """The action that measured the result."""
+    step: Annotated[int, Field(ge=0, lt=MAX_STEPS)] | None = None
+    """Which of its steps. Any, if left out."""
+    results: Annotated[dict[Name, Value], Field(min_length=1, max_length=32)]
+    """Values of the observation, such as `lab` or `ph`, or its `distance` from the target."""
+
+
+class CloseParams(Model):
+    run: Id
+    """The run."""
+    claim: Claim | None = None
+    """What it achieved. Checked against the journal, and final."""
+    reason: Text = ""
+    """Stored in the journal."""
+
+
+class HistoryParams(Model):
+    run: Id | None = None
+    """The caller's own, if left out."""
+    limit: Annotated[int, Field(ge=1, le=200)] = 50
+    """How many actions."""
+    after: Annotated[int, Field(ge=0, le=2**62)] = 0
+    """The `next` of an earlier answer."""
+
+
+def _as_of_now(call: Call, summary: dict[str, Any]) -> dict[str, Any]:
+    ledger, now_s = call.station.core.ledger, call.station.core.journal.now_s()
+    run, sole_use = ledger.runs.get(summary["run"]), ledger.sole_user(now_s) == summary["run"]
+    return {
+        **summary,
+        "samples_used": run.samples_used if run else summary["samples_used"],
+        "sole_use": sole_use,
+        "lease_left_s": max(0.0, run.until_s - now_s) if run and sole_use else 0.0,
+    }
+
+
+async def _summary(call: Call, run: str) -> dict[str, Any]:
+    journal = call.station.core.journal
+    return _as_of_now(call, await journal.browse(lambda store: Course.read(store, run).summary()))
+
+
+async def _coordinator_for(call: Call, named: str | None) -> str:
+    if call.role == "coordinator":
+        if named not in (None, call.client):
+            raise NotAllowed("client: only a person may open a run for another client")
+        return call.client
+    if named is None:
+        raise InputError("is required: a run is for a coordinator", "client")
+    # A mistyped name would leave the real coordinator with no budget at all.
+    holders = await asyncio.to_thread(Tokens(call.station.folder).holders)
+    known = [holder.name for holder in holders if holder.role == "coordinator"]
+    return require(named, [*known, "upstream"], "coordinator", "client")
+
+
+@method("run.open", RUNNERS, writes=True)
+async def open_run(call: Call, params: OpenParams) -> object:
+    """Gives a coordinator sole use of the station, and puts all its actions in the run. Returns
+    the run; the same request again changes nothing."""
+    event = RunOpened(
+        **params.model_dump(exclude={"client"}),
+        client=await _coordinator_for(call, params.client),
+        by=call.client,
+    )
+    await RunKeeper(call.station, call.client, call.role).open(event)
+    return await _summary(call, params.run)
+
+
+@method("run.renew", RUNNERS, writes=True)
+async def renew(call: Call, params: RenewParams) -> object:
+    """Starts the lease afresh, and may change the budget. Returns the run."""
+    await RunKeeper(call.station, call.client, call.role).renew(params.run, params.max_samples)
+    return await _summary(call, params.run)
+
+
+@method("run.close", RUNNERS, writes=True)
+async def close(call: Call, params: CloseParams) -> object:
+    """Ends the run. Returns it, with the `verdict` on its claim. A coordinator that closes a run
+    which a person set may do nothing more until a person closes it too."""
+    claim = params.claim.model_dump() if params.claim else None
+    await RunKeeper(call.station, call.client, call.role).close(params.run, claim, params.reason)
+    return await _summary(call, params.run)
+
+
+@method("run.history", ANYONE)
+async def history(call: Call, params: HistoryParams) -> object:
+    """The run, its `plan` and `rules`, all its `samples` and the `best`; and its records as
+    `actions`, oldest first, with `next` to go on."""
+    if (run := params.run or call.station.core.ledger.run_of(call.client)) is None:
+        raise InputError("is required, as you have no open run", "run")
+
+    def page(store: Store) -> dict[str, Any]:
+        course = Course.read(store, run)
+        samples = samples_of(course)
+        rows = list(islice(course.submissions(params.after), params.limit))
+        return {
+            **course.summary(),
+            "plan": course.opened.plan,
+            "rules": course.opened.rules,
+            "samples": samples,
+            "best": best_of(samples),
+            "actions": [course.record(row) for row in rows],
+            "next": rows[-1].seq if len(rows) == params.limit else None,
+        }
+
+    return _as_of_now(call, await call.station.core.journal.browse(page))
+
+
+@method("run.list", ANYONE)
+async def list_runs(call: Call, params: ListParams) -> object:
+    """The latest `runs`, newest first, and `next` to go further back."""
+
+    def page(store: Store) -> tuple[list[dict[str, Any]], int | None]:
+        rows = store.newest("station", "run_opened", params.limit, params.before)
+        runs = [Course.read(store, row.run or "").summary() for row in rows]
+        return runs, rows[-1].seq if len(rows) == params.limit else None
+
+    runs, further = await call.station.core.journal.browse(page)
+    return {"runs": [_as_of_now(call, run) for run in runs], "next": further}

@@ -1,0 +1,76 @@
+"""Checks what a coordinator says that it achieved against what the journal holds."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from edge.runs.course import Course
+from edge.runs.samples import Measurement, RunSample, measurement
+
+# A claim may round: a colour to one decimal, anything else to three figures.
+_COLOUR_SLACK, _RELATIVE_SLACK = 0.0501, 0.005
+
+
+def verdict_on(
+    claim: Mapping[str, Any], course: Course, samples: list[RunSample]
+) -> dict[str, Any]:
+    action, step = claim["action"], claim.get("step")
+    submission = next((row for row in course.submissions() if row.action == action), None)
+    if submission is None:
+        return _verdict([f"The run has no action '{action}'."], None)
+    record = course.record(submission)
+    problems = [] if record.status == "done" else [f"The action is {record.status}, not done."]
+    observed = [each for each in record.observations if step in (None, each["step"])]
+    if not observed:
+        where = "The action" if step is None else f"Step {step}"
+        return _verdict([*problems, f"{where} measured nothing."], None)
+    candidates = []
+    for observation in observed:
+        found = measurement(course, action, observation)
+        differences = _differences(claim["results"], found, course)
+        doubts = _doubts(found, observation.get("vessel"), samples)
+        evidence = {
+            **asdict(found),
+            "vessel": observation.get("vessel"),
+            "artifacts": [file["sha256"] for file in observation.get("artifacts", [])],
+        }
+        candidates.append((differences, doubts, evidence))
+    differences, doubts, evidence = min(candidates, key=lambda each: (len(each[0]), len(each[1])))
+    return _verdict([*problems, *differences, *doubts], evidence)
+
+
+def _verdict(problems: list[str], evidence: dict[str, Any] | None) -> dict[str, Any]:
+    return {"supported": not problems, "problems": problems, "evidence": evidence}
+
+
+def _differences(claimed: Mapping[str, Any], found: Measurement, course: Course) -> list[str]:
+    if not found.passed:
+        return ["The measurement failed its quality check."]
+    measured = {"distance": found.distance, **found.results}
+    of_colour = {"lab", "distance"} if "lab" in (course.opened.target or {}) else {"lab"}
+    problems = []
+    for name, value in claimed.items():
+        if measured.get(name) is None:
+            problems.append(f"The measurement gives no {name}.")
+        elif not _agrees(value, measured[name], _COLOUR_SLACK if name in of_colour else 0):
+            problems.append(f"{name} was measured as {measured[name]}, not {value}.")
+    return problems
+
+
+def _agrees(claimed: Any, measured: Any, slack: float) -> bool:
+    if isinstance(claimed, list) != isinstance(measured, list):
+        return False
+    pairs = (
+        zip(claimed, measured, strict=True) if isinstance(claimed, list) else [(claimed, measured)]
+    )
+    return all(abs(a - b) <= (slack or _RELATIVE_SLACK * abs(b)) for a, b in pairs)
+
+
+def _doubts(found: Measurement, vessel: str | None, samples: list[RunSample]) -> list[str]:
+    sample = next((each for each in samples if found in each.measurements), None)
+    if sample is None:
+        return [f"{vessel} does not hold one of the run's samples."] if vessel else []
+    doubts = [
+        f"{vessel} was made by {pump}, which was found to have drifted." for pump in sample.suspect
+    ]
+    return [*doubts, f"A dose into {vessel} was interrupted."] if sample.interrupted else doubts

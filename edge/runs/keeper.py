@@ -1,0 +1,111 @@
+"""Opens, renews and closes runs."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from edge.files.toml_file import FileError
+from edge.journal.replay import decode
+from edge.journal.store import Store
+from edge.runs.claims import verdict_on
+from edge.runs.course import Course
+from edge.runs.own_rules import rules_of_run
+from edge.runs.samples import samples_of
+from edge.station.errors import IdConflict, NotAllowed, NotNow
+from edge.station.station import Station
+from interlocks.ledger import Run
+from interlocks.rules.base import Rule
+from protocol.events import RunClosed, RunOpened, RunRenewed
+from protocol.model import InputError
+
+
+class RunKeeper:
+    """Acts for one caller. Every change holds admission's lock, so no action slips past one."""
+
+    def __init__(self, station: Station, client: str, role: str) -> None:
+        self._core, self._lock = station.core, station.admissions.lock
+        self._client, self._is_person = client, role != "coordinator"
+
+    async def open(self, event: RunOpened) -> None:
+        core, ledger = self._core, self._core.ledger
+        async with self._lock:
+            await core.journal.flush()
+            if first := await core.journal.read(lambda store: store.of_run(event.run, None, 0, 1)):
+                if decode(first[0]) != event:
+                    raise IdConflict(f"'{event.run}' is already another run, or a label on actions")
+                return
+            planner = None
+            if event.rules is not None:
+                planner = core.rules.tightened(await asyncio.to_thread(self._rules, event.rules))
+            earlier = ledger.run_of(event.client)
+            if earlier and not self._is_person:
+                raise NotNow(f"you are still in the run '{earlier}'")
+            self._require_lease(None)
+            if busy := [a.id for a in core.book.open.values() if a.request.role == "coordinator"]:
+                raise NotNow(f"a coordinator's action '{busy[0]}' is open; wait, or cancel it")
+            if earlier:  # in one move, so that its coordinator is never without a run
+                self._end(earlier, None, None, f"replaced by '{event.run}'")
+            core.journal.append(event)
+            if planner:
+                core.rules.for_runs[event.run] = planner
+
+    async def renew(self, name: str, max_samples: int | None) -> None:
+        async with self._lock:
+            run = self._mine(name)
+            if run is None or run.sealed:
+                raise NotNow(f"the run '{name}' is not open")
+            budget = run.max_samples
+            raises = max_samples is not None and budget is not None and max_samples > budget
+            if raises and run.assigned and not self._is_person:
+                raise NotAllowed(f"max_samples: only a person may raise this budget of {budget}")
+            self._require_lease(name)
+            self._core.journal.append(RunRenewed(name, max_samples, self._client))
+
+    async def close(self, name: str, claim: dict[str, Any] | None, reason: str) -> None:
+        def judge(store: Store) -> tuple[Course, dict[str, Any] | None]:
+            course = Course.read(store, name)
+            return course, claim and verdict_on(claim, course, samples_of(course))
+
+        course, verdict = await self._core.journal.browse(judge)
+        async with self._lock:
+            run = self._mine(name)
+            if run is None or (run.sealed and (claim or not self._is_person)):
+                # A resend is harmless, and a second try at a claim is not allowed.
+                if claim and claim != course.summary()["claim"]:
+                    raise NotNow(f"the run '{name}' is closed, and its claim is final")
+                return
+            busy = [a for a in self._core.book.open.values() if a.request.run == name]
+            if busy and (claim or not self._is_person):
+                raise NotNow(f"the run's action '{busy[0].id}' is open; wait, or cancel it")
+            for action in busy:
+                self._core.book.cancel(action, f"{self._client} (the run was closed)")
+            self._end(name, claim, verdict, reason)
+
+    def _end(
+        self, name: str, claim: dict[str, Any] | None, verdict: dict[str, Any] | None, reason: str
+    ) -> None:
+        core, run = self._core, self._core.ledger.runs[name]
+        event = RunClosed(name, claim, verdict, run.samples_used, reason, self._client)
+        if run.assigned and not self._is_person:
+            event = replace(event, releases=False)
+        else:
+            core.rules.for_runs.pop(name, None)
+            core.rules.unfit_runs.pop(name, None)
+        core.journal.append(event)
+
+    def _rules(self, text: str) -> list[Rule]:
+        try:
+            return rules_of_run(text, self._core.layout, by_coordinator=not self._is_person)
+        except FileError as error:
+            raise InputError(str(error), "rules") from None
+
+    def _mine(self, name: str) -> Run | None:
+        run = self._core.ledger.runs.get(name)
+        if run and not self._is_person and run.opened.client != self._client:
+            raise NotAllowed(f"the run '{name}' belongs to another client")
+        return run
+
+    def _require_lease(self, name: str | None) -> None:
+        holder = self._core.ledger.sole_user(self._core.journal.now_s())
+        if holder not in (None, name):
+            raise NotNow(f"the run '{holder}' has sole use of the station")
