@@ -42,7 +42,7 @@ def load_station(folder: Folder) -> Equipment:
         }
         links, profiles = LinkPool(folder.root), read_profiles(folder, station)
         drivers = {
-            name: _create_driver(Setup(name, device, folder.root, links), profiles)
+            name: create_driver(Setup(name, device, folder.root, links), profiles)
             for name, device in station.devices.items()
         }
         capabilities = {name: driver.capabilities for name, driver in drivers.items()}
@@ -59,7 +59,7 @@ def load_labware(path: Path) -> LabwareDefinition:
         raise FileError(path.name, error.problem, key=error.field) from None
 
 
-def _create_driver(setup: Setup, profiles: dict[str, str]) -> Driver:
+def create_driver(setup: Setup, profiles: dict[str, str]) -> Driver:
     try:
         if (file := setup.device.driver) in profiles:
             driver = parse_profile(file, profiles[file]).driver(setup)

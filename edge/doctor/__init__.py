@@ -1,0 +1,1 @@
+"""Finds out why a device does not answer, with reads only."""
