@@ -1,0 +1,67 @@
+// What is going on, and the one thing to do next.
+
+import { count, phrase, sentence } from "./words.js";
+
+/** `{headline, next, button}`. A button is `{label, href, role}`. */
+export function advice(station) {
+  return station.state.mode === "stopped" ? whileStopped(station) : whileOn(station);
+}
+
+const button = (label, href, role = "technician") => ({ label, href, role });
+
+function whileStopped({ state, records }) {
+  const headline = `${sentence(state.cause)} (${state.stopped_by})`;
+  const reset = button("Reset", "#jobs/reset");
+  const { status, inputs = {}, needs_button: needsButton } = state.guard;
+  if (state.journal.failure) return { headline, next: "Free disk space, then reset.", button: reset };
+  if (status === "offline") {
+    return { headline, next: "Check the guard's power and cable, then reset.", button: reset };
+  }
+  const byHand = [
+    inputs.estop_closed === false && "release the e-stop",
+    inputs.door_closed === false && "close the door",
+    needsButton && "press the guard's reset button",
+  ].filter(Boolean);
+  if (byHand.length) {
+    return { headline, next: `${sentence(byHand.join(", "))}, then reset.`, button: reset };
+  }
+  if (records.unknown.length) {
+    const next = "Look at the bench and say what became of the interrupted action, then reset.";
+    return { headline, next, button: button("Reconcile", "#actions") };
+  }
+  return { headline, next: "Check the bench, then reset. A reset starts nothing.", button: reset };
+}
+
+function whileOn({ state, records, jobs }) {
+  const headline = activity(state, records);
+  const say = (next, ...where) => ({ headline, next, button: where.length && button(...where) });
+  const offline = Object.keys(state.devices).filter((name) => !state.devices[name].online);
+  const [approvals, unknown] = [records.awaitingApproval.length, records.unknown.length];
+  const suspended = Object.keys(state.suspended);
+  if (state.by_hand) return say("Do the work by hand, then confirm it.", "Confirm", "#actions");
+  if (unknown) return say(`Settle ${count(unknown, "unknown outcome")}.`, "Reconcile", "#actions");
+  if (approvals) {
+    const next = `Approve or deny ${count(approvals, "waiting action")}.`;
+    return say(next, "Review", "#actions", "safety_officer");
+  }
+  if (state.waiting.length) {
+    return say("A calibration waits for a vessel to be emptied or filled.", "Refill", "#jobs/refill");
+  }
+  if (offline.length) return say(`Check the power and cable of ${offline.join(", ")}.`);
+  if (jobs.length && state.mode === "ready") {
+    return say(`${jobs[0].title}.`, "Commission", "#jobs/commission");
+  }
+  if (state.file_changes.length) {
+    return say("Review a file that was changed on disk.", "Review", "#actions", "safety_officer");
+  }
+  if (suspended.length) return say(`Review the suspension of ${suspended[0]}.`, "Review", "#actions");
+  return say(null);
+}
+
+function activity(state, records) {
+  const record = records.get(state.running);
+  if (!record) return state.mode === "busy" ? "Working" : "Waiting for an action";
+  const step = Math.min(record.steps_done, record.steps.length - 1);
+  const behind = state.queue.length ? ` (${state.queue.length} more queued)` : "";
+  return phrase(record.steps[step], record.vessels[step]) + behind;
+}

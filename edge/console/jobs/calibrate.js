@@ -1,0 +1,80 @@
+import { bearer } from "../connection.js";
+import { html, redraw } from "../dom.js";
+import { button, field, numberInput, perform, reasonInput, row, select, technicianForm, textInput } from "../forms.js";
+import { count, duration, number } from "../words.js";
+
+export function calibrate(station) {
+  const names = Object.keys(station.state.calibration);
+  const [device, table] = [select(names), html("tbody")];
+
+  async function run(say, checkOnly) {
+    const step = { do: "calibrate", device: device.value, ...(checkOnly && { check_only: true }) };
+    const { passed, problem, gain } = (await perform(station, [step], say)).observations.at(-1);
+    if (!passed) throw new Error(`${step.device} failed: ${problem}`);
+    const found = gain && !checkOnly ? ` It delivers ${number(gain * 100)} % of nominal, now corrected.` : "";
+    return `${step.device} passed.${found}`;
+  }
+
+  function update() {
+    const { calibration } = station.state;
+    const rows = names.map((name) => [name, calibration[name].status, station.trends.certificates.get(name)]);
+    redraw(table, rows, () => rows.map((each) => drawRow(station, ...each)));
+    names.forEach((name, index) => redraw(table.rows[index].cells[2], note(calibration[name]), String));
+  }
+
+  const buttons = { Calibrate: (say) => run(say, false), "Check a pump only": (say) => run(say, true) };
+  return (
+    names.length > 0 && {
+      title: "Calibrate",
+      about: "A pump doses onto the balance. A check weighs three doses and leaves the correction as it is.",
+      body: [
+        technicianForm(station, field("Device", device), buttons),
+        html("table", table),
+        html("details", html("summary", "Record a calibration that was made elsewhere"), outside(station, names)),
+      ],
+      update,
+    }
+  );
+}
+
+const note = ({ reason, age_h: hours, uses }) =>
+  reason ?? (hours === undefined ? "" : `${duration(hours * 3600)} old, ${count(uses, "use")}`);
+
+function drawRow(station, name, status, certificate) {
+  return html(
+    "tr",
+    html("th", name),
+    html("td", html(`span.lamp.${status === "valid" ? "good" : "warn"}`, status)),
+    html("td.note"),
+    html("td", certificate && button("Certificate", () => download(station, certificate, name))),
+  );
+}
+
+/** A plain link could not carry the token. */
+async function download(station, path, device) {
+  const answer = await fetch(path, { headers: bearer(station.token) });
+  if (!answer.ok) throw new Error(await answer.text());
+  const href = URL.createObjectURL(await answer.blob());
+  html("a", { href, download: `${device}-${path.split("/").at(-1)}.html` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function outside(station, names) {
+  const [device, reference, reason] = [select(names), textInput({ maxlength: 160 }), reasonInput()];
+  const [gain, offset] = [numberInput({ min: 0 }), numberInput()];
+  const record = async () => {
+    await station.call("calibration.record", {
+      device: device.value,
+      gain: gain.value ? gain.valueAsNumber : null,
+      offset_ul: offset.value ? offset.valueAsNumber : 0,
+      reference: reference.value || null,
+      reason: reason.value,
+    });
+    return `The calibration of ${device.value} is recorded.`;
+  };
+  const controls = [
+    row(field("Calibrated device", device), field("Pump's gain", gain), field("Offset, µL", offset)),
+    row(field("Certificate number", reference), field("Who made it, and how", reason)),
+  ];
+  return technicianForm(station, controls, { Record: record });
+}

@@ -1,0 +1,86 @@
+// Telling the ledger what was done by hand.
+
+import { fill, html, redraw } from "../dom.js";
+import { field, numberInput, reasonInput, row, select, technicianForm, textInput } from "../forms.js";
+import { level } from "../parts/gauges.js";
+import { volume } from "../words.js";
+
+export function refill(station) {
+  const { vessels, reagents } = station.description;
+  const names = Object.keys(vessels).sort((a, b) => !!vessels[a].labware - !!vessels[b].labware);
+  const [vessel, lot, reason] = [select(names), textInput({ maxlength: 160 }), reasonInput()];
+  const [clean, amounts, gauge] = [html("input", { type: "checkbox" }), html(".row"), html(".levels")];
+  let inputs = [];
+
+  function choose() {
+    const { holds, capacity_ul: capacity } = vessels[vessel.value];
+    const [ulEach, unit] = capacity >= 2000 ? [1000, "mL"] : [1, "µL"];
+    inputs = (holds ? [holds] : Object.keys(reagents)).map((reagent) => ({
+      reagent,
+      ulEach,
+      input: numberInput({ min: 0, max: capacity / ulEach }),
+    }));
+    [lot.value, clean.checked] = ["", false];
+    fill(amounts, inputs.map(({ reagent, input }) => field(`${reagent}, ${unit}`, input)));
+  }
+
+  async function record(contents) {
+    const params = { vessel: vessel.value, contents_ul: contents, reason: reason.value };
+    const state = await station.call("vessel.set", { ...params, lot: lot.value || null, clean: clean.checked });
+    choose();
+    return `${params.vessel} now holds ${volume(state.vessels[params.vessel].volume_ul)}.`;
+  }
+
+  function recordLevel() {
+    const given = inputs.filter(({ input }) => input.value);
+    if (!given.length) throw new Error("Say how much it now holds.");
+    // To the nanolitre, which takes out the error of multiplying a decimal.
+    const microlitres = ({ input, ulEach }) => Number((input.valueAsNumber * ulEach).toFixed(3));
+    return record(Object.fromEntries(given.map((each) => [each.reagent, microlitres(each)])));
+  }
+
+  function update() {
+    const held = station.state.vessels[vessel.value];
+    redraw(gauge, [vessel.value, held], () => level(vessel.value, vessels[vessel.value], held));
+  }
+
+  if (!names.length) return false;
+  vessel.addEventListener("change", choose);
+  choose();
+  const controls = [
+    field("Vessel", vessel),
+    gauge,
+    amounts,
+    row(field("Lot, if any", lot), field("What you did", reason)),
+    html("label.check", clean, "It was washed or replaced, so no residue counts"),
+  ];
+  return {
+    title: "Refill or empty",
+    about: "Do the work first, then give all that the vessel now holds, not what you added.",
+    body: technicianForm(station, controls, { "Record the level": recordLevel, "Record it empty": () => record({}) }),
+    update,
+  };
+}
+
+export function newPlate(station) {
+  const places = Object.values(station.description.vessels);
+  const names = [...new Set(places.map(({ labware }) => labware))].filter(Boolean);
+  const [labware, reason] = [select(names), reasonInput("a fresh plate")];
+  const isIn = html("input", { type: "checkbox", required: true });
+  const record = async () => {
+    await station.call("labware.replace", { labware: labware.value, reason: reason.value });
+    isIn.checked = false;
+    return `Every well of ${labware.value} is recorded as empty and clean.`;
+  };
+  const controls = [
+    row(field("Labware", labware), field("Note", reason)),
+    html("label.check", isIn, "The old one is out, and a clean, empty one is in"),
+  ];
+  return (
+    names.length > 0 && {
+      title: "New plate",
+      about: "The station forgets all that the wells held, and will dose into them as if they were empty.",
+      body: technicianForm(station, controls, { "Record the new plate": record }),
+    }
+  );
+}

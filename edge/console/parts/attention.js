@@ -1,0 +1,142 @@
+// Whatever waits for a person, each with the form that answers it.
+
+import { html } from "../dom.js";
+import { field, form, numberInput, reasonInput, row, textInput } from "../forms.js";
+import { phrase, recipe } from "../words.js";
+import { unifiedDiff } from "./diff.js";
+import { exactSteps } from "./record.js";
+
+const [TECHNICIAN, OFFICER] = [["technician"], ["safety_officer"]];
+
+/** A key for each card. It holds all that the card asks about, so a new question is a new card. */
+export function needsAPerson({ state, records }) {
+  return [
+    state.by_hand && ["byHand", state.by_hand],
+    ...records.unknown.map((id) => records.get(id) && ["unknown", id]),
+    ...records.awaitingApproval.map(({ id, violations }) => ["approval", id, violations]),
+    ...Object.entries(state.suspended).map((entry) => ["suspended", ...entry]),
+    state.file_changes.length && ["files", state.file_changes],
+  ]
+    .filter(Boolean)
+    .map((key) => JSON.stringify(key));
+}
+
+export function attentionCard(station, key) {
+  const [kind, ...subject] = JSON.parse(key);
+  const [title, ...children] = CARDS[kind](station, ...subject);
+  return html("section.panel.attention", { "aria-label": title }, html("h2", title), children);
+}
+
+const numbersIn = (inputs) =>
+  Object.fromEntries(inputs.map(([name, input]) => [name, input.valueAsNumber]));
+
+function byHand(station, { id, instruction, vessel, add_ul: asked, results }) {
+  const added = Object.entries(asked).map(([reagent, value]) => [
+    reagent,
+    numberInput({ value, min: 0, required: true }),
+  ]);
+  const found = results.map((name) => [name, numberInput({ required: true })]);
+  const note = textInput({ maxlength: 4000 });
+  const confirm = async () => {
+    const actual = added.length ? numbersIn(added) : null;
+    const answer = { id, actual_ul: actual, results: numbersIn(found), note: note.value || null };
+    await station.call("action.confirm", answer);
+  };
+  const inputs = [
+    row(
+      added.map(([reagent, input]) => field(`${reagent} really added, µL`, input)),
+      found.map(([name, input]) => field(name, input)),
+    ),
+    field("Note", note),
+  ];
+  return [
+    "Work by hand",
+    html("p.what", instruction),
+    html(
+      "p.note",
+      "The interlock has not read those words. ",
+      added.length ? `It allowed only this: add ${recipe(asked)} to ${vessel}.` : "It expects no liquid to be added.",
+    ),
+    form(station, TECHNICIAN, inputs, { "Confirm it is done": confirm }),
+  ];
+}
+
+function unknown(station, id) {
+  const [record, doubt] = [station.records.get(id), station.state.doubts[id]];
+  const step = Math.min(doubt?.step ?? record.steps_done, record.steps.length - 1);
+  const mostUl = doubt?.volume_ul;
+  const [reason, delivered] = [reasonInput(), numberInput({ min: 0, max: mostUl })];
+  const settle = (answer) => async () => {
+    await station.call("action.reconcile", { id, reason: reason.value, ...answer() });
+  };
+  const inPart = () => {
+    if (!delivered.value) throw new Error("Say how much arrived.");
+    return { delivered_ul: delivered.valueAsNumber };
+  };
+  const inputs = row(
+    field("How you know", reason),
+    mostUl > 0 && field("If part arrived, µL", delivered),
+  );
+  return [
+    "Unknown outcome",
+    html("p.what", phrase(record.steps[step], record.vessels[step])),
+    html("p.detail", `${id}: ${record.detail ?? ""}`),
+    html("p", question(doubt)),
+    form(station, TECHNICIAN, inputs, {
+      "It happened": settle(() => ({ outcome: "done" })),
+      "It did not": settle(() => ({ outcome: "not_done" })),
+      ...(mostUl > 0 && { "Part arrived": settle(inPart) }),
+    }),
+  ];
+}
+
+function question(doubt) {
+  if (!doubt) return "No operation was under way, so either answer closes it as failed.";
+  const { device, operation, vessel, volume_ul: ul } = doubt;
+  if (ul) return `Did up to ${ul} µL${device && ` from ${device}`} arrive in ${vessel}?`;
+  return `Was the last operation carried out (${device || "by hand"}: ${operation})?`;
+}
+
+function approval(station, id, violations) {
+  const [record, reason] = [station.records.get(id), reasonInput()];
+  const answer = (method) => async () => {
+    await station.call(method, { id, reason: reason.value });
+  };
+  return [
+    "Approval",
+    violations.map(({ rule, message }) => html("p.what", html("b.rule", rule), " ", message)),
+    html("p.detail", `${id}, from ${record.client}`),
+    exactSteps(record),
+    record.reasoning && html("blockquote.reasoning", record.reasoning),
+    form(station, OFFICER, field("Reason", reason), {
+      Approve: answer("action.approve"),
+      Deny: answer("action.deny"),
+    }),
+  ];
+}
+
+function suspended(station, client, rule) {
+  const reason = reasonInput();
+  const reinstate = async () => {
+    await station.call("client.reinstate", { client, reason: reason.value });
+  };
+  return [
+    "Suspended coordinator",
+    html("p.what", `${client} was suspended by `, html("b.rule", rule)),
+    form(station, [...TECHNICIAN, ...OFFICER], field("Reason", reason), { Reinstate: reinstate }),
+  ];
+}
+
+function files(station, changes) {
+  const reason = reasonInput();
+  const acknowledge = async () => {
+    await station.call("files.acknowledge", { reason: reason.value });
+  };
+  return [
+    "Changed on disk",
+    changes.map(({ file, diff }) => [html("p.what", file), unifiedDiff(diff.split("\n").slice(2))]),
+    form(station, OFFICER, field("Reason", reason), { Acknowledge: acknowledge }),
+  ];
+}
+
+const CARDS = { byHand, unknown, approval, suspended, files };

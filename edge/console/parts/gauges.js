@@ -1,0 +1,35 @@
+// Levels, readings and devices at a glance.
+
+import { html } from "../dom.js";
+import { duration, number, volume } from "../words.js";
+
+export function level(name, { capacity_ul: capacity }, { volume_ul: [low, high] }) {
+  const bar = (selector, ul) => html(selector, { style: { width: `${(100 * ul) / capacity}%` } });
+  return html(
+    ".gauge",
+    html("span", name),
+    html(".bar", bar(".uncertain", high), bar(".certain", low)),
+    html("b", volume([low, high])),
+  );
+}
+
+/** A reading that is not good is never shown as a value. */
+export function reading({ value, unit, quality, age_s: age }) {
+  if (quality !== "good") {
+    const since = quality === "stale" && age !== null ? ` ${duration(age)}` : "";
+    return html("b.reading.doubtful", quality + since);
+  }
+  if (isSwitch({ value, unit })) return html("b.reading", value ? "yes" : "no");
+  return html("b.reading", number(value), html("small", unit));
+}
+
+export const isSwitch = ({ value, unit }) => !unit && [0, 1, null].includes(value);
+
+export const sensorName = (name) => name.replace(/[._]/g, " ");
+
+export function deviceLamp(name, { online, problem }, calibration) {
+  const isDue = calibration?.status === "required";
+  const [tone, word] = !online ? ["bad", "offline"] : isDue ? ["warn", "calibrate"] : ["good"];
+  const title = problem ?? calibration?.reason;
+  return html(`span.lamp.${tone}`, { title }, name, word && html("b", word));
+}

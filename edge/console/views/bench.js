@@ -1,0 +1,73 @@
+// The bench at a glance.
+
+import { html, panel, redraw } from "../dom.js";
+import { camera, camerasOf } from "../parts/camera.js";
+import { deck, hasDeck, headPosition } from "../parts/deck.js";
+import { deviceLamp, isSwitch, level, reading, sensorName } from "../parts/gauges.js";
+import { feed } from "../parts/record.js";
+import { volume } from "../words.js";
+
+const PICTURE_PX = 960;
+const RECENT_ACTIONS = 10;
+
+export function benchView(station) {
+  const { vessels, devices, workspace } = station.description;
+  let selected = null;
+  const onSelect = (vessel) => {
+    selected = vessel;
+    update();
+  };
+  const map = hasDeck(station.description) && deck(station, { onSelect });
+  const labware = [...new Set(Object.values(vessels).map((place) => place.labware))].filter(Boolean);
+  const plates = labware.map((name) => deck(station, { labware: name, onSelect }));
+  const cameraNames = camerasOf(station.description);
+  const cameras = cameraNames.map((name) => camera(station, name, PICTURE_PX));
+  const recent = feed(station, { isBrief: true });
+  const [position, contents] = [html("p.caption.figures"), html("p.caption")];
+  const [levels, readings, lamps] = [html(".levels"), html(".readings"), html(".lamps")];
+  const element = html(
+    ".view.bench",
+    html(
+      ".tiles",
+      map && panel("Deck", map.element, workspace.travel_mm && position),
+      plates.length > 0 && panel(labware.join(", "), plates.map((plate) => plate.element), contents),
+      cameras.map((each, index) => panel(cameraNames[index], each.element)),
+      panel("Levels and readings", html(".scroll", levels, readings)),
+    ),
+    html(".side", panel("Actions", recent.element), panel("Devices", lamps)),
+  );
+
+  function update() {
+    const { state } = station;
+    for (const part of [map, ...plates, ...cameras]) if (part) part.update({ selected });
+    recent.show(station.records.latest.slice(0, RECENT_ACTIONS));
+    redraw(position, headPosition(state), (words) => words);
+    redraw(contents, describe(selected, state.vessels[selected]), (words) => words);
+    const single = Object.keys(vessels).filter((name) => !vessels[name].labware);
+    redraw(levels, single.map((name) => state.vessels[name].volume_ul), () =>
+      single.map((name) => level(name, vessels[name], state.vessels[name])),
+    );
+    // The guard's own inputs are summed up in the frame.
+    const sensors = Object.entries(state.sensors)
+      .filter(([name]) => devices[name.split(".")[0]].kind !== "guard")
+      .sort(([, a], [, b]) => isSwitch(a) - isSwitch(b));
+    redraw(readings, sensors, () =>
+      sensors.map(([name, sensor]) =>
+        html(".tile", { "data-sensor": name }, html("span", sensorName(name)), reading(sensor)),
+      ),
+    );
+    const health = Object.entries(state.devices).map(([name, { online, problem }]) => {
+      const { status, reason } = state.calibration[name] ?? {};
+      return [name, { online, problem }, { status, reason }];
+    });
+    redraw(lamps, health, () => health.map((device) => deviceLamp(...device)));
+  }
+  return { element, update };
+}
+
+function describe(vessel, held) {
+  if (!held) return "Disc: predicted colour. Ring: level. Touch a well for its contents.";
+  const parts = Object.entries(held.contents_ul).map(([name, ul]) => `${volume(ul)} ${name}`);
+  const doubt = held.suspect ? " (suspect: a pump drifted)" : "";
+  return `${vessel}: ${parts.join(" + ") || "empty"}${doubt}`;
+}

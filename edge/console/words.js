@@ -1,0 +1,52 @@
+// Numbers and steps as people say them.
+
+export const number = (value, digits = 2) => String(Number(value.toFixed(digits)));
+
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+
+export const clock = (time) => new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
+
+export function duration(seconds) {
+  if (seconds < 120) return `${Math.round(seconds)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+}
+
+/** An interval stays an interval: the station does not know more. */
+export function volume([low, high]) {
+  const [scale, unit] = high >= 2000 ? [1000, "mL"] : [1, "µL"];
+  return `${[...new Set([low, high].map((ul) => number(ul / scale, 1)))].join("–")} ${unit}`;
+}
+
+export const recipe = (volumesUl) =>
+  Object.entries(volumesUl)
+    .map(([reagent, ul]) => `${ul} µL ${reagent}`)
+    .join(" + ");
+
+export const rgb = (channels) => `rgb(${channels.map(Number).join(" ")})`;
+
+const PHRASES = {
+  dispense: (step) => `Dispense ${step.volume_ul} µL ${step.reagent} into ${step.to}`,
+  mix: (step, vessel) => `Mix ${recipe(step.recipe_ul)} in ${vessel ?? step.to ?? "a clean well"}`,
+  transfer: (step) => `Transfer ${step.volume_ul} µL from ${step.from} to ${step.to}`,
+  move: (step) => `Move to (${step.x_mm}, ${step.y_mm}, ${step.z_mm}) mm`,
+  jog: (step) => `Jog by (${step.dx_mm ?? 0}, ${step.dy_mm ?? 0}, ${step.dz_mm ?? 0}) mm`,
+  hover: (step) => `Hover over ${step.vessel}`,
+  set_temperature: (step) => `Heat ${step.device} to ${step.celsius} °C`,
+  wait: (step) => `Wait ${step.seconds} s`,
+  measure: (step, vessel) => `Measure ${step.kind}${vessel ? ` of ${vessel}` : ""}`,
+  manual: (step) => `By hand: ${step.instruction}`,
+  calibrate: (step) => `${step.check_only ? "Check" : "Calibrate"} ${step.device}`,
+};
+
+export function phrase(step, vessel) {
+  if (Object.hasOwn(PHRASES, step.do)) return PHRASES[step.do](step, vessel);
+  const { do: verb, device, ...rest } = step;
+  return [sentence(verb.replaceAll("_", " ")), device, fields(rest)].filter(Boolean).join(" ");
+}
+
+export const fields = (values) =>
+  Object.entries(values)
+    .map(([key, value]) => `${key} = ${JSON.stringify(value)}`)
+    .join(", ");
