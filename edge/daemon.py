@@ -1,13 +1,10 @@
 """The daemon's process: its lock, its signals, and the order in which things start and end."""
 
 import asyncio
-import fcntl
 import gc
 import json
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import structlog
 from aiohttp import web
@@ -15,7 +12,7 @@ from aiohttp import web
 from edge.api.registry import methods
 from edge.api.server import application, serving
 from edge.api.tls import Identity, load_identity
-from edge.files.folder import Folder, write_atomically
+from edge.files.folder import Folder, sole_use, write_atomically
 from edge.files.toml_file import FileError
 from edge.service.logs import logging_to_stderr
 from edge.service.notify import Notifier
@@ -33,20 +30,8 @@ class CannotStart(Exception):
     pass
 
 
-@contextmanager
-def sole_use(folder: Folder) -> Iterator[None]:
-    """The kernel drops the lock when the process ends, however it ends."""
-    folder.make_state()
-    with folder.lock.open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise CannotStart(f"another stationd is already running in {folder.root}") from None
-        yield
-
-
 def run(folder: Folder) -> None:
-    """Returns after SIGTERM or SIGINT. Raises CannotStart, FileError or JournalError."""
+    """Returns after SIGTERM or SIGINT. Raises CannotStart, FileError, JournalError or OSError."""
     if not folder.station_file.exists():
         raise FileError(str(folder.station_file), "is missing; `stationd init` writes one")
     with logging_to_stderr(), sole_use(folder):

@@ -39,6 +39,8 @@ def fold(ledger: Ledger, event: Event, now_s: float) -> None:
         case events.Stopped():
             ledger.stop = ledger.stop or event
             _lose_positions(ledger)
+        case events.Restored():
+            _restore(ledger, event)
         case events.Reset():
             ledger.stop = None
         case events.DeviceLost():
@@ -112,6 +114,18 @@ def _note_setter(ledger: Ledger, device: str, run_id: str | None) -> None:
     for name, run in ledger.runs.items():
         devices = run.switched_on | {device} if name == run_id else run.switched_on - {device}
         ledger.runs[name] = run._replace(switched_on=devices)
+
+
+def _restore(ledger: Ledger, event: events.Restored) -> None:
+    cause = f"it was restored from a backup of {event.made}: check what every vessel holds"
+    first = ledger.stop
+    ledger.stop = (
+        events.Stopped(f"{first.cause}; then {cause}", first.by)
+        if first
+        else events.Stopped(cause, "station")
+    )
+    # The pumps have moved since, so a plunger says nothing about the last dose on record.
+    ledger.last_operation_of = None
 
 
 def _lose_positions(ledger: Ledger) -> None:

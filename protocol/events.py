@@ -84,6 +84,14 @@ class Reset(StationEvent):
 
 
 @dataclass(frozen=True)
+class Restored(StationEvent):
+    """The journal so far came from a backup. What happened after that was made is not in it."""
+
+    made: str
+    event: Literal["restored"] = "restored"
+
+
+@dataclass(frozen=True)
 class FileChanged(StationEvent):
     """A TOML file was first seen, or was changed on disk."""
 
@@ -361,7 +369,7 @@ Event = (
     | DeviceLost | MadeSafe | VesselsSet | Taught | CornersMarked | Calibrated | CheckPassed
     | DriftFound | SampleTaken | Charted | Suspended | Reinstated | RunOpened | RunRenewed
     | RunClosed | Submitted | Progressed | Approved | Settled | MarkedSuspect | Breached | Began
-    | Ended | Observed
+    | Ended | Observed | Restored
 )  # fmt: skip
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+CONNECT_S = 5.0
 _BAD_INPUT_CODES = (-32700, -32600, -32601, -32602, -32002)
 
 
@@ -38,7 +39,11 @@ def with_station(directory: Path, work: "Callable[[Connection], Awaitable[T]]") 
     trust = trusting_only(served["certificate"]) if "certificate" in served else None
 
     async def connect_and_work() -> T:
-        async with open_connection(url, token, ssl=trust) as connection:
+        async with (
+            asyncio.timeout(CONNECT_S) as connecting,
+            open_connection(url, token, ssl=trust) as connection,
+        ):
+            connecting.reschedule(None)
             return await work(connection)
 
     try:
@@ -51,7 +56,7 @@ def with_station(directory: Path, work: "Callable[[Connection], Awaitable[T]]") 
         unknown = error.status in (401, 429)
         fail("The station does not know this token." if unknown else str(error))
     except (aiohttp.ClientError, OSError) as error:
-        fail(f"The station at {url} does not answer: {error}")
+        fail(f"The station at {url} does not answer: {str(error) or 'it timed out'}")
 
 
 def explain(outcome: dict[str, Any]) -> str:

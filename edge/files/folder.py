@@ -1,7 +1,10 @@
 """Where things are in a station's folder."""
 
+import fcntl
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,14 +48,27 @@ class Folder:
     def make_state(self) -> None:
         if not self.state.is_dir():
             self.state.mkdir(mode=0o750, exist_ok=True)
-            _inherit_owner(self.state)
+            inherit_owner(self.state)
 
 
-def _inherit_owner(path: Path) -> None:
+@contextmanager
+def sole_use(folder: Folder) -> Iterator[None]:
+    """Raises OSError if it is in use. The lock ends with the process, however that ends."""
+    folder.make_state()
+    with folder.lock.open("a") as lock:
+        inherit_owner(folder.lock)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OSError(f"another stationd is already running in {folder.root}") from None
+        yield
+
+
+def inherit_owner(path: Path) -> None:
     """A technician's sudo must not leave something that the service cannot read."""
     if os.geteuid() == 0:
         parent = path.parent.stat()
-        os.chown(path, parent.st_uid, parent.st_gid)
+        os.chown(path, parent.st_uid, parent.st_gid, follow_symlinks=False)
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
@@ -62,14 +78,19 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             os.fchmod(descriptor, mode)
-            _inherit_owner(Path(temporary))
+            inherit_owner(Path(temporary))
             file.flush()
             os.fsync(descriptor)
         Path(temporary).replace(path)
     finally:
         Path(temporary).unlink(missing_ok=True)
-    directory = os.open(path.parent, os.O_RDONLY)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Puts a file, or a folder's list of names, on disk."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(directory)
+        os.fsync(descriptor)
     finally:
-        os.close(directory)
+        os.close(descriptor)

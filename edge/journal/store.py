@@ -217,7 +217,10 @@ class Store:
 
     def copy_to(self, path: Path) -> None:
         """A consistent copy, even while the daemon writes."""
-        self._db.execute("VACUUM INTO ?", (str(path),))
+        try:
+            self._db.execute("VACUUM INTO ?", (str(path.absolute()),))
+        except sqlite3.Error as error:
+            raise JournalError(f"the journal cannot be copied: {error}") from None
 
     def _rows(self, condition: str, *parameters: object) -> list[Row]:
         try:
