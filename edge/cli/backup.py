@@ -1,6 +1,5 @@
 """`stationd backup` and `stationd restore`."""
 
-import asyncio
 import time
 from pathlib import Path
 from typing import Annotated
@@ -41,7 +40,7 @@ def restore(
     from edge.service import backup as backups
 
     with reporting():
-        manifest = asyncio.run(backups.restore(source, Folder(directory)))
+        manifest = backups.restore(source, Folder(directory))
     typer.echo(
         f"Restored {directory.absolute()} as it was at {manifest.made} (event {manifest.seq}).\n"
         "It knows nothing of what happened later. Before a reset:\n"

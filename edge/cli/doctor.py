@@ -10,7 +10,7 @@ import typer
 
 from edge.cli.common import HERE, REFUSED, Dir, fail, reporting
 from edge.cli.remote import with_station
-from edge.files.folder import Folder
+from edge.files.folder import Folder, InUse, sole_use
 from edge.text import printable
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ def doctor(
     directory: Dir = HERE,
 ) -> None:
     """List the serial ports, probe each device with reads only, and explain what fails."""
-    from edge import daemon
     from edge.doctor.probe import Examination
     from edge.files.station_file import load_station
     from edge.service.logs import logging_to_stderr
@@ -51,10 +50,10 @@ def doctor(
         names = [require(name, known, "device") for name in dict.fromkeys(devices or known)]
         try:
             # The daemon's own lock: it cannot start while a port is being probed.
-            with daemon.sole_use(folder), logging_to_stderr():
+            with sole_use(folder), logging_to_stderr():
                 examination = Examination(equipment, folder.root)
                 findings = asyncio.run(examination.run(names, guard=guard, find_baud=find_baud))
-        except daemon.CannotStart:
+        except InUse:
             findings = _ask_the_station(folder, equipment, names, probing=trace or find_baud)
     _report(findings)
 

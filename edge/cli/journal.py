@@ -93,7 +93,7 @@ def export(
         fail("Readings belong to no run: give --readings or --run.", BAD_INPUT)
     as_csv = form is Format.CSV or (not form and output and output.suffix.lower() == ".csv")
     with _opened(directory) as store:
-        if run is not None and not store.of_run(run):
+        if run is not None and not store.of_run(run, None, 0, 1):
             fail(f"The journal has no run named {run!r}.", BAD_INPUT)
         entries = exporting.readings(store) if readings else exporting.events(store, run)
         columns = exporting.READING_COLUMNS if readings else exporting.EVENT_COLUMNS

@@ -9,6 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 
+class InUse(OSError):
+    pass
+
+
 @dataclass(frozen=True)
 class Folder:
     root: Path
@@ -53,14 +57,14 @@ class Folder:
 
 @contextmanager
 def sole_use(folder: Folder) -> Iterator[None]:
-    """Raises OSError if it is in use. The lock ends with the process, however that ends."""
+    """Raises InUse. The lock ends with the process, however that ends."""
     folder.make_state()
     with folder.lock.open("a") as lock:
         inherit_owner(folder.lock)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise OSError(f"another stationd is already running in {folder.root}") from None
+            raise InUse(f"another stationd is already running in {folder.root}") from None
         yield
 
 

@@ -1,5 +1,6 @@
 """A station in one ZIP file, and back. Blocking, and safe while the daemon runs."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -12,6 +13,7 @@ from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
+from edge.files.examples import RULES_SCHEMA
 from edge.files.folder import Folder, inherit_owner, sole_use, sync
 from edge.files.toml_file import FileError, newer_format, parse, read_text
 from edge.files.validation import validate
@@ -77,7 +79,7 @@ def _files_of(folder: Folder) -> tuple[list[Path], list[Path]]:
     be somebody's home."""
     text = read_text(folder.station_file)
     named = _texts_in(parse(folder.station_file.name, text, STATION_FORMAT))
-    own = ("station.toml", "rules.toml", "bench.toml", os.fspath(Folder(Path()).tokens))
+    own = ("station.toml", "rules.toml", "bench.toml", RULES_SCHEMA, Folder(Path()).tokens)
     paths = {Path(os.path.normpath(name)) for name in (*own, *named)}
     files = sorted(path for path in paths if os.path.isfile(folder.root / path))  # noqa: PTH113
     inside = [path for path in files if _stays_inside(path.as_posix())]
@@ -103,7 +105,16 @@ def _verify(journal: Path) -> Head:
         return store.head()
 
 
-async def restore(source: Path, folder: Folder) -> Manifest:
+def copy_station(source: Folder, target: Folder) -> None:
+    """The source's daemon must not be running, so that the copy misses nothing."""
+    with sole_use(source), tempfile.TemporaryDirectory(dir=target.root, prefix=".") as scratch:
+        archive = Path(scratch, "station.zip")
+        if outside := [path for path in back_up(source, archive)[1] if not path.is_absolute()]:
+            raise FileError(str(outside[0]), "is outside the station's folder; move it in")
+        restore(archive, target, is_current=True)
+
+
+def restore(source: Path, folder: Folder, *, is_current: bool = False) -> Manifest:
     """Never overwrites a file, and puts nothing in place until all of it has been checked."""
     if not folder.root.exists():
         folder.root.mkdir(0o750, parents=True)
@@ -115,7 +126,8 @@ async def restore(source: Path, folder: Folder) -> Manifest:
         if manifest.hash is not None:
             if _verify(staged.journal)[:2] != (manifest.seq, manifest.hash):
                 raise JournalError(f"{source} does not hold the journal that it was made with")
-            await _mark_restored(staged.journal, manifest)
+            if not is_current:
+                asyncio.run(_mark_restored(staged.journal, manifest))
         _move_in(staged, folder)
     return manifest
 

@@ -38,7 +38,7 @@ def bare_rig(directory, server=""):
     rig = Rig(directory)
     rig.folder.station_file.write_text(STATION + server)
     rig.folder.rules_file.write_text(RULES)
-    for unused in ("bench.toml", "plate.json"):
+    for unused in ("bench.toml", "plate.json", "rules.schema.json"):
         (directory / unused).unlink()
     return rig
 
