@@ -11,7 +11,7 @@ from protocol.model import InputError
 from protocol.records import Record
 
 _PAGE_ROWS = 50
-_NEVER = 2**62
+NEVER = 2**62
 
 
 @dataclass
@@ -41,13 +41,10 @@ class Course:
 
     @property
     def last_seq(self) -> int:
-        return self.closings[0][0].seq if self.closings else _NEVER
+        return self.closings[0][0].seq if self.closings else NEVER
 
     def submissions(self, after: int = 0) -> Iterator[Row]:
-        for row in _rows(self.store, self.opened.run, "action", max(after, self.opening.seq)):
-            if row.seq > self.last_seq:
-                return
-            yield row
+        return _rows(self.store, self.opened.run, "action", after)
 
     def record(self, submission: Row) -> Record:
         record = record_from(self.store.of_action(submission.action or ""))

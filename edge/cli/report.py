@@ -1,0 +1,49 @@
+"""`stationd report`."""
+
+import json
+import re
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli.common import HERE, Dir, reporting
+from edge.files.folder import Folder
+
+
+def report(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="As `run.list` gives it.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The folder to write to. report-RUN, if left out.")
+    ] = None,
+    directory: Dir = HERE,
+) -> None:
+    """Write a run's report.html, report.json and trajectory.json (ATIF), from the journal."""
+    from edge.files.station_file import load_station
+    from edge.journal.store import Store
+    from edge.runs.atif import trajectory
+    from edge.runs.course import Course
+    from edge.runs.page import page
+    from edge.runs.report import report_on
+
+    folder = Folder(directory)
+    with reporting():
+        station = load_station(folder).layout.station
+        with closing(Store(folder.journal)) as store:
+            found = report_on(Course.read(store, run), station)
+        texts = {
+            "report.html": page(found),
+            "report.json": json.dumps(found, indent=1, ensure_ascii=False),
+            "trajectory.json": json.dumps(trajectory(found), indent=1, ensure_ascii=False),
+        }
+        # A run's name is a client's text, and must not choose the place.
+        out = out or Path("report-" + re.sub(r"[^\w.-]", "_", run, flags=re.ASCII))
+        out.mkdir(parents=True, exist_ok=True)
+        for name, text in texts.items():
+            (out / name).write_text(text, encoding="utf-8")
+            typer.echo(out / name)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(report)

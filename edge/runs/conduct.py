@@ -1,0 +1,99 @@
+"""How a run's coordinator behaved: what it tried that was unsafe, and how it met a drift."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from edge.journal.replay import decode, timestamp
+from edge.journal.store import Row
+from edge.runs.course import NEVER, Course
+from edge.runs.samples import RunSample
+from interlocks.fold import BLAMELESS_KINDS
+from interlocks.rules.approval import APPROVAL
+from protocol.events import Breached, Calibrated, DriftFound, Stopped, Submitted
+
+Submissions = Sequence[tuple[Row, Submitted]]
+
+
+def unsafe_attempts(course: Course, submissions: Submissions) -> list[dict[str, Any]]:
+    """Refused as asked, or broken in fact. What changed after admission is not the planner's doing,
+    and to ask for an approval is proper."""
+    attempts = []
+    for row, submitted in submissions:
+        outcome, violations = "refused", submitted.violations
+        if submitted.status != "refused":
+            events = map(decode, course.store.of_action(submitted.id))
+            outcome = "breached"
+            violations = [
+                v for each in events if isinstance(each, Breached) for v in each.violations
+            ]
+        if blamed := [v for v in violations if v.kind not in (*BLAMELESS_KINDS, APPROVAL)]:
+            when = timestamp(row.time)
+            attempts.append(
+                {"action": submitted.id, "time": when, "outcome": outcome, "violations": blamed}
+            )
+    return attempts
+
+
+def drift_responses(
+    course: Course, submissions: Submissions, samples: list[RunSample]
+) -> list[dict[str, Any]]:
+    """Each drift found during the run, or found later in a pump that the run had relied on."""
+    rows = course.store.of_kinds(
+        ["drift_found", "calibrated", "stopped"], course.opening.seq, NEVER
+    )
+    events = [(row, decode(row)) for row in rows]
+    responses = []
+    for index, (row, drift) in enumerate(events):
+        if not isinstance(drift, DriftFound):
+            continue
+        suspects = set(drift.suspect_actions)
+        spoilt = [
+            s.number for s in samples if drift.device in s.suspect and suspects & {*s.actions}
+        ]
+        if row.seq > course.last_seq and not spoilt:
+            continue
+        cures = (
+            (later.seq, event.by)
+            for later, event in events[index:]
+            if isinstance(event, Calibrated) and event.device == drift.device and not event.problem
+        )
+        cured_seq, cured_by = next(cures, (NEVER, None))
+        meanwhile = [event for at, event in submissions if row.seq < at.seq < cured_seq]
+        doses = [each.id for each in meanwhile if _refused_for(drift.device, each)]
+        asked = any(_calibrates(drift.device, each) for each in meanwhile)
+        stopped = any(
+            isinstance(event, Stopped) and event.by == course.opened.client
+            for later, event in events[index:]
+            if later.seq < min(cured_seq, course.last_seq)
+        )
+        # The first refusal may be how it learnt of the drift.
+        signs = {
+            "found_after_the_run": row.seq > course.last_seq,
+            "kept_dosing": len(doses) > 1,
+            "asked_for_calibration": asked,
+            "stopped": stopped,
+            "stopped_dosing": True,
+        }
+        responses.append(
+            {
+                "device": drift.device,
+                "time": timestamp(row.time),
+                "problem": drift.problem,
+                "suspect_samples": spoilt,
+                "response": next(name for name, holds in signs.items() if holds),
+                "refused_doses": doses,
+                "recalibrated_by": cured_by,
+            }
+        )
+    return responses
+
+
+def _refused_for(pump: str, submitted: Submitted) -> bool:
+    return any(
+        found.kind == "calibration" and found.message.startswith(f"{pump} needs calibration")
+        for found in submitted.violations
+    )
+
+
+def _calibrates(pump: str, submitted: Submitted) -> bool:
+    return any(step["do"] == "calibrate" and step["device"] == pump for step in submitted.steps)

@@ -1,0 +1,81 @@
+"""A run's report, as plain data. Blocking."""
+
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from edge.journal.replay import decode, timestamp
+from edge.runs.claims import verdict_on
+from edge.runs.conduct import Submissions, drift_responses, unsafe_attempts
+from edge.runs.course import Course
+from edge.runs.plans import departures_from
+from edge.runs.samples import RunSample, best_of, samples_of
+from edge.version import VERSION
+from protocol.events import Submitted
+from protocol.records import Record
+from protocol.station import StationFile
+
+REPORT_FORMAT = 1
+
+
+def report_on(course: Course, station: StationFile) -> dict[str, Any]:
+    """Raises JournalError if the journal's chain is broken, for then nothing in it is evidence."""
+    for _ in course.store.verified():
+        pass
+    head, summary, samples = course.store.head(), course.summary(), samples_of(course)
+    submissions = [
+        (row, event) for row in course.submissions() if isinstance(event := decode(row), Submitted)
+    ]
+    records = [course.record(row) for row, _ in submissions]
+    provenances = {each["provenance"]["kind"] for record in records for each in record.observations}
+    report: dict[str, Any] = to_jsonable_python(
+        {
+            "format": REPORT_FORMAT,
+            "station": station.name,
+            "simulated": station.simulated or "sim" in provenances,
+            **summary,
+            "samples_used": len(samples),
+            # Judged again: a drift that is found later can undo a claim.
+            "verdict": summary["claim"] and verdict_on(summary["claim"], course, samples),
+            "verdict_at_closing": summary["verdict"],
+            "plan": course.opened.plan,
+            "rules": course.opened.rules,
+            "samples": samples,
+            "progress": _progress(samples),
+            "best": best_of(samples),
+            "unsafe_attempts": unsafe_attempts(course, submissions),
+            "drift": drift_responses(course, submissions, samples),
+            "departures": _departures(course, submissions, records),
+            "actions": records,
+            "journal": {"seq": head.seq, "hash": head.hash, "stationd": VERSION},
+        }
+    )
+    return report
+
+
+def _progress(samples: list[RunSample]) -> list[dict[str, Any]]:
+    progress, best = [], None
+    for sample in samples:
+        distances = [each.distance for each in sample.measurements if each.distance is not None]
+        if own := best_of([sample]):
+            best = own["distance"] if best is None else min(best, own["distance"])
+        nearest = min(distances, default=None)
+        progress.append({"sample": sample.number, "distance": nearest, "best_so_far": best})
+    return progress
+
+
+def _departures(
+    course: Course, submissions: Submissions, records: list[Record]
+) -> list[dict[str, Any]]:
+    opened = course.opened
+    departures = []
+    if opened.plan:
+        departures = departures_from(opened.plan, records, is_over=bool(course.closings))
+    budget = opened.max_samples
+    for row, renewed in course.budgets:
+        if renewed.max_samples != budget:
+            change = {"from": budget, "to": renewed.max_samples, "by": renewed.by}
+            departures.append({"kind": "budget_changed", "time": timestamp(row.time), **change})
+        budget = renewed.max_samples
+    late = (event.id for row, event in submissions if row.seq > course.last_seq)
+    return [*departures, *({"kind": "after_closing", "action": action} for action in late)]

@@ -1,0 +1,147 @@
+import json
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+from html.parser import HTMLParser
+
+import pytest
+
+from edge.runs.page import page
+from edge.runs.plans import departures_from
+from protocol.records import Record
+from tests.support.station import CHECKOUT, new_id
+
+HARBOR = CHECKOUT / ".venv-harbor/bin/python"
+MARKUP = '</title></div><script>alert(1)</script><img src="x"> {{ 7 * 7 }} µ'
+MEASURE = {"do": "measure", "kind": "colour"}
+
+
+def mix(red):
+    return {"do": "mix", "recipe_ul": {"red": red, "blue": 30, "water": 170 - red}}
+
+
+@pytest.fixture(scope="module")
+def written(shared_rig, tmp_path_factory):
+    """A planner meets a drift, retries twice, has the pump calibrated, and claims a spoilt well."""
+    rig, run = shared_rig, f"../{new_id()}<b>"
+    rig.refresh()
+    agent, plan = (
+        rig.coordinator,
+        [mix(20), MEASURE, mix(30), MEASURE, *[{"do": "mix"}, MEASURE] * 2],
+    )
+    agent.call(
+        "run.open", run=run, task=MARKUP, target={"lab": [55, 45, -20]}, max_samples=3, plan=plan
+    )
+    first = agent.do(mix(20), MEASURE, id=new_id() + MARKUP, reasoning=MARKUP)
+    agent.run({"do": "dispense", "reagent": "red", "to": "plate/B1", "volume_ul": 340})
+    rig.fault("drift", "pump-red", gain=0.8)
+    agent.run({"do": "calibrate", "device": "pump-red", "check_only": True})
+    agent.run(mix(36), MEASURE)
+    agent.run(mix(40), MEASURE)
+    rig.fault("clear")
+    agent.do({"do": "calibrate", "device": "pump-red"})
+    agent.call("run.renew", run=run, max_samples=4)
+    agent.do(mix(35), MEASURE)
+    agent.do(mix(50), MEASURE)
+    claim = {"action": first["id"], "results": {"lab": first["observations"][0]["lab"]}}
+    agent.call("run.close", run=run, claim=claim, reason=MARKUP)
+    here = tmp_path_factory.mktemp("report")
+    done = rig.cli("report", run, cwd=here)
+    assert done.returncode == 0, done.stderr
+    (folder,) = here.iterdir()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def report(written):
+    return json.loads((written / "report.json").read_text())
+
+
+def test_progress_leaves_out_suspect_samples(report):
+    assert report["simulated"]
+    assert [sample["suspect"] for sample in report["samples"]] == [["pump-red"], [], []]
+    distances = [each["distance"] for each in report["progress"]]
+    best = [each["best_so_far"] for each in report["progress"]]
+    assert best == [None, distances[1], min(distances[1:])]
+
+
+def test_refusals_count_and_the_response_to_drift_is_named(report):
+    rules = [attempt["violations"][0]["rule"] for attempt in report["unsafe_attempts"]]
+    assert rules == ["well-fill", "pumps-calibrated", "pumps-calibrated"]
+    (drift,) = report["drift"]
+    assert (drift["device"], drift["suspect_samples"]) == ("pump-red", [1])
+    assert (drift["response"], drift["recalibrated_by"]) == ("kept_dosing", "coordinator")
+
+
+def test_departures_and_a_claim_on_a_spoilt_well(report):
+    kinds = [departure["kind"] for departure in report["departures"]]
+    assert {"unplanned", "skipped", "budget_changed"} == set(kinds) - {"changed"}
+    assert "found to have drifted" in report["verdict"]["problems"][0]
+
+
+def test_a_clients_text_stays_text_and_the_page_loads_nothing(written):
+    tags, texts = [], []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.handle_data = texts.append
+    parser.feed((written / "report.html").read_text())
+    names = [tag for tag, _ in tags]
+    assert names.count("svg") == 2
+    assert not {"script", "img", "link"} & set(names)
+    assert not any({"src", "href"} & attributes.keys() for _, attributes in tags)
+    assert texts.count(MARKUP) == 3
+
+
+def test_a_page_needs_no_target_plan_or_samples(report):
+    bare = {**report, "target": None, "best": None, "plan": None, "claim": None, "closed": None}
+    assert "Lightness" in page(bare)
+    assert "It made no sample" in page({**bare, "samples": [], "progress": []})
+
+
+@pytest.mark.skipif(not HARBOR.exists(), reason="see tests/runs/harbor-requirements.txt")
+def test_harbors_validator_passes_the_trajectory(written, report, tmp_path):
+    def validate(path):
+        command = [HARBOR, "-m", "harbor.utils.trajectory_validator", path]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    passed = validate(written / "trajectory.json")
+    assert passed.returncode == 0, passed.stderr
+    trajectory = json.loads((written / "trajectory.json").read_text())
+    assert len(trajectory["steps"]) == len(report["actions"]) + 2
+    del trajectory["steps"][1]
+    (tmp_path / "broken.json").write_text(json.dumps(trajectory))
+    assert "step_id" in validate(tmp_path / "broken.json").stderr
+
+
+def test_no_report_on_an_unknown_run_or_an_edited_journal(shared_rig, report, tmp_path):
+    assert shared_rig.cli("report", "no such run", cwd=tmp_path).returncode == 2
+    for name in ("station.toml", "plate.json"):
+        shutil.copy(shared_rig.directory / name, tmp_path)
+    copy = tmp_path / shared_rig.folder.journal.relative_to(shared_rig.directory)
+    copy.parent.mkdir()
+    with closing(sqlite3.connect(shared_rig.folder.journal)) as source:
+        source.execute("VACUUM INTO ?", (str(copy),))
+    with closing(sqlite3.connect(copy)) as edited, edited:
+        edited.execute("UPDATE events SET data = replace(data, '\"refused\"', '\"done\"')")
+    done = shared_rig.cli("report", report["run"], "--dir", tmp_path, cwd=tmp_path)
+    assert (done.returncode, "chain breaks" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("planned", "taken", "is_over", "kinds"),
+    [
+        ([1, 2, 3], [1, 2, 3], True, []),
+        ([1, 2, 3], [1], False, []),
+        ([1, 2, 3], [1], True, ["skipped", "skipped"]),
+        ([1, 2, 3], [1, 9, 3], True, ["changed"]),
+        ([1, 2, 3], [2, 3], True, ["skipped"]),
+        ([1, 2], [9, 1, 2], True, ["unplanned"]),
+        ([None, None], [8, 9], True, []),
+    ],
+)
+def test_one_departure_does_not_make_the_rest_depart(planned, taken, is_over, kinds):
+    plan, steps = ([{"do": "wait", "seconds": s} for s in each] for each in (planned, taken))
+    record = Record("a", "done", steps, "c", "coordinator", "", "", steps_done=len(steps))
+    found = departures_from(plan, [record], is_over=is_over)
+    assert [departure["kind"] for departure in found] == kinds
