@@ -32,8 +32,10 @@ class Campaign:
         try:
             self.rig.start()
             self._fresh_bench()
-            for _ in range(kills):
+            for done in range(1, kills + 1):
                 self._round()
+                if done % 25 == 0:
+                    print(dict(self.counts), f"{len(self.faults)} faults", flush=True)
             self._check_records(self.acknowledged)
             verified = self.rig.cli("journal", "verify")
             self._expect(verified.returncode == 0, verified.stderr)

@@ -87,7 +87,8 @@ class Interlock:
         for operation in operations:
             step.operations.append(operation)
             flows = self._play(operation, ledger, case, step.changes, step.violations)
-            count_samples(ledger, run, flows)
+            if run:
+                count_samples(ledger, run, flows)
         for change in step.changes.values():
             if step.violations:
                 # Give the volume of the whole step, not that of the stroke which crossed the limit.

@@ -1,6 +1,6 @@
 """What an operation does to the ledger: the same code for live work, rehearsal and recovery."""
 
-from interlocks.contents import EMPTY, Contents
+from interlocks.contents import EMPTY, NOTHING, Contents
 from interlocks.ledger import Calibration, Doubt, Ledger, Setting
 from interlocks.usage import Usage
 from protocol.events import Amount, Began, Flow
@@ -124,7 +124,7 @@ def _take(ledger: Ledger, flow: Flow, source: str, device: str, *, certain: bool
         held = held._replace(traces=held.traces | ledger.contents(flow.target).traces)
     if flow.empties:
         moved = held
-        left = EMPTY._replace(traces=held.traces) if certain else held.perhaps()
+        left = Contents(NOTHING, {}, held.traces) if certain else held.perhaps()
         strokes = ledger.wash_strokes.pop(device, 0) + 1
         if flow.wash_cycles and certain:
             ledger.wash_strokes[device] = strokes
@@ -135,7 +135,7 @@ def _take(ledger: Ledger, flow: Flow, source: str, device: str, *, certain: bool
         moved, left = held.split(flow.amount)
         if not certain:
             _, left = held.split(flow.amount._replace(low=0))
-        moved = moved._replace(unchecked=moved.unchecked | {device})
+        moved = Contents(*moved[:3], moved.unchecked | {device}, moved.suspect)
     ledger.vessels[source] = left
     if ledger.doubts and (flow.empties or len(held.parts) > 1):
         replaced(ledger, source)

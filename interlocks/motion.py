@@ -1,5 +1,6 @@
 """The physical limits of the head, which hold whatever the rules say."""
 
+from functools import lru_cache
 from math import hypot, pi
 
 from interlocks.case import Case
@@ -14,6 +15,7 @@ from protocol.records import Violation
 BOTTOM_CLEARANCE_MM = 1.0
 # From higher than this a drop may miss or splash.
 _MAX_DROP_MM = 15.0
+_PATHS_KEPT = 4096
 
 
 def unknown_position(device: str) -> Violation:
@@ -33,6 +35,8 @@ class Motion:
             name: Barrier(box.grown(gantry.tolerance_mm), layout)
             for name, box in layout.solids.items()
         }
+        # The head goes between the same wells again and again.
+        self._collision = lru_cache(_PATHS_KEPT)(self._find_collision)
 
     def check_home(self, home: Home, case: Case) -> Violation | None:
         if case.grant is Grant.SERVICE and home.end_mm == self._gantry.home_mm:
@@ -47,7 +51,10 @@ class Motion:
             return Violation("station:travel", "zone", message, f"Stay within {self.travel} mm.")
         if start is None:
             return unknown_position(travel.device)
-        mouth = self._layout.vessels[travel.inside].mouth if travel.inside else None
+        return self._collision(start, end, travel.inside)
+
+    def _find_collision(self, start: Point, end: Point, inside: str | None) -> Violation | None:
+        mouth = self._layout.vessels[inside].mouth if inside else None
         for name, solid in self.solids.items():
             dipping = self._dipping(mouth, start, end) if mouth and mouth.solid == name else ""
             if contact := solid.contact(start, end, ignoring=dipping):

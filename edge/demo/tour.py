@@ -58,7 +58,7 @@ class _Tour:
                 self._console.print(f"✓ Matched in {number} samples.")
                 return recipe
             recipe = guesses.send(lab)
-        fail(f"No match within {_MOST_SAMPLES} samples.")
+        return fail(f"No match within {_MOST_SAMPLES} samples.")
 
     async def be_refused(self, recipe: Recipe) -> None:
         await self._show_refusal(

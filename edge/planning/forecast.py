@@ -1,7 +1,8 @@
 """What `action.check` predicts: volumes, colours, pH and duration."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from math import dist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edge.planning.admission import Plan
 from interlocks.contents import Contents
@@ -14,6 +15,11 @@ from protocol.operations import Draw, Pause, Push, Sense, Travel
 from protocol.samples import Unpredictable
 from protocol.volume import in_microlitres
 
+if TYPE_CHECKING:
+    from interlocks.prediction.colour import ColourModel, PartsUl
+
+# Enough to share out the cost of each numpy call, and few enough that a stop does not wait.
+_WELLS_AT_ONCE = 16
 # Rough figures for what station.toml gives no speed for.
 _VALVE_TURN_S = 0.25
 _MEASUREMENT_S = 1.0
@@ -26,20 +32,36 @@ def describe_contents(held: Contents) -> dict[str, Any]:
     }
 
 
-def forecast_vessel(vessel: str, interlock: Interlock, ledger: Ledger) -> dict[str, Any]:
-    held, layout = ledger.contents(vessel), interlock.layout
-    forecast = describe_contents(held)
-    if layout.vessels[vessel].role != "sample" or not held.total.high:
-        return forecast
-    colour = interlock.outcomes.colour(ledger, held)
-    if not isinstance(colour, Unpredictable):
-        forecast["lab"] = [round(value, 2) for value in colour.lab]
-        forecast["bound"] = round(colour.bound, 2)
-    if any(layout.solutes.values()):
-        ph = predict_ph(held.possible_ul(), layout.solutes)
-        if not isinstance(ph, Unpredictable):
-            forecast["ph"] = [round(value, 3) for value in ph]
-    return forecast
+def forecast_vessels(
+    vessels: Sequence[str], interlock: Interlock, ledger: Ledger
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    layout, model = interlock.layout, interlock.outcomes.model(ledger)
+    for first in range(0, len(vessels), _WELLS_AT_ONCE):
+        held = {name: ledger.contents(name) for name in vessels[first : first + _WELLS_AT_ONCE]}
+        wells = {
+            name: contents.possible_ul()
+            for name, contents in held.items()
+            if layout.vessels[name].role == "sample" and contents.total.high
+        }
+        colours = _colours(wells, model) if model else {}
+        for name, contents in held.items():
+            forecast = describe_contents(contents) | colours.get(name, {})
+            if name in wells and any(layout.solutes.values()):
+                ph = predict_ph(wells[name], layout.solutes)
+                if not isinstance(ph, Unpredictable):
+                    forecast["ph"] = [round(value, 3) for value in ph]
+            yield name, forecast
+
+
+def _colours(wells: "Mapping[str, PartsUl]", model: "ColourModel") -> dict[str, dict[str, Any]]:
+    from interlocks.prediction.colour import bounds  # loaded already, since there is a model
+
+    answers = zip(wells, model.predict_each(list(wells.values())), strict=True)
+    known = {name: answer for name, answer in answers if not isinstance(answer, Unpredictable)}
+    return {
+        name: {"lab": [round(value, 2) for value in colour.lab], "bound": round(bound, 2)}
+        for (name, colour), bound in zip(known.items(), bounds(list(known.values())), strict=True)
+    }
 
 
 def duration_s(plan: Plan, layout: Layout, position: Point | None) -> float:

@@ -5,6 +5,7 @@ it has yielded so far.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from math import ceil
 
 from edge.planning.routes import Router
@@ -42,6 +43,7 @@ class Strokes:
         if motion := interlock.limits.motion:
             zones = [check.barrier for check in interlock.book.of_kind(ZoneCheck)]
             self._router = Router(motion.travel, [*zones, *motion.solids.values()])
+        self.hover_point = cache(self._hover_point)
         self._wastes = [name for name, place in layout.vessels.items() if place.role == "waste"]
         self._supplies: dict[str, list[tuple[str, str]]] = {}
         for name, pump in layout.pumps.items():
@@ -60,7 +62,7 @@ class Strokes:
         for point in self._router.route(start, end) if start else [end]:
             yield Travel(name, point, gantry.speed_mm_s)
 
-    def hover_point(self, nozzle: str, vessel: str) -> Point:
+    def _hover_point(self, nozzle: str, vessel: str) -> Point:
         mouth = self.layout.vessels[vessel].mouth
         assert mouth and self.layout.gantry
         x, y, rim = mouth.centre_mm

@@ -79,7 +79,7 @@ def _files_of(folder: Folder) -> tuple[list[Path], list[Path]]:
     be somebody's home."""
     text = read_text(folder.station_file)
     named = _texts_in(parse(folder.station_file.name, text, STATION_FORMAT))
-    own = ("station.toml", "rules.toml", "bench.toml", RULES_SCHEMA, Folder(Path()).tokens)
+    own = ("station.toml", "rules.toml", "bench.toml", RULES_SCHEMA, str(Folder(Path()).tokens))
     paths = {Path(os.path.normpath(name)) for name in (*own, *named)}
     files = sorted(path for path in paths if os.path.isfile(folder.root / path))  # noqa: PTH113
     inside = [path for path in files if _stays_inside(path.as_posix())]

@@ -8,7 +8,7 @@ from typing import Any
 
 from edge.journal.replay import new_record
 from edge.planning.admission import Plan, Rehearsal, Request, standing_violations
-from edge.planning.forecast import duration_s, forecast_vessel
+from edge.planning.forecast import duration_s, forecast_vessels
 from edge.planning.step_names import check_names
 from edge.runs.entry import enter_run
 from edge.station.action import Action, as_sent
@@ -50,10 +50,11 @@ class Admissions:
         vessels: dict[str, Any] = {}
 
         def forecasts() -> Iterator[None]:
-            for name in dict.fromkeys(vessel for step in plan.steps for vessel in step.changes):
-                if name in interlock.layout.vessels:
-                    vessels[name] = forecast_vessel(name, interlock, ledger)
-                    yield
+            changed = dict.fromkeys(vessel for step in plan.steps for vessel in step.changes)
+            named = [name for name in changed if name in interlock.layout.vessels]
+            for name, forecast in forecast_vessels(named, interlock, ledger):
+                vessels[name] = forecast
+                yield
 
         await in_slices(forecasts())
         return {

@@ -26,13 +26,16 @@ class AbsorptionFit:
     def lab(self, amounts: Floats) -> Floats:
         return lab_of(self.light(amounts))
 
-    def lab_and_error(self, amounts: Floats) -> tuple[Floats, float]:
-        """Every row's colour, and the root-mean-square ΔE00 by which the first may be wrong."""
-        wells = self._form.wells(self._weights, amounts)
-        labs = lab_of(wells.light)
-        first = Wells(*(term[:1] for term in vars(wells).values()))
-        slope = self._form.slope(self._weights, first)
-        probe = (local_metric(labs[0]) @ lab_slope(first.light[0]))[None]
-        unknown = self._form.design(first, slope, probe)[0] @ self._root
-        strays = probe[0] @ self._form.strays(self._weights, first, slope)[0] * self._stray
-        return labs, float(np.sqrt(np.vdot(unknown, unknown) + np.vdot(strays, strays)))
+    def labs_and_errors(self, boxes: Floats) -> tuple[Floats, Floats]:
+        """For boxes × points × reagents: each point's colour, and the root-mean-square ΔE00 by
+        which the first of each box may be wrong."""
+        count, points, reagents = boxes.shape
+        wells = self._form.wells(self._weights, boxes.reshape(-1, reagents))
+        labs = lab_of(wells.light).reshape(count, points, 3)
+        firsts = Wells(*(term[::points] for term in vars(wells).values()))
+        slope = self._form.slope(self._weights, firsts)
+        probe = np.array([local_metric(lab) for lab in labs[:, 0]]) @ lab_slope(firsts.light)
+        unknown = self._form.design(firsts, slope, probe).reshape(3 * count, -1) @ self._root
+        strays = probe @ self._form.strays(self._weights, firsts, slope) * self._stray
+        squares = (unknown**2).reshape(count, -1).sum(axis=1) + (strays**2).sum(axis=(1, 2))
+        return labs, np.sqrt(squares)

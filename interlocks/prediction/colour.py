@@ -4,14 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import product
+from itertools import islice, product
+from typing import NamedTuple
 
 import numpy as np
 
 from interlocks.prediction.from_colours import ColourFit
 from interlocks.prediction.from_hidden_spectra import HiddenSpectraFit
 from interlocks.prediction.from_spectra import SpectralFit
-from interlocks.prediction.region import Region, local_metric
+from interlocks.prediction.region import Region, distance_ranges, local_metric
 from interlocks.prediction.spectra import transmittance
 from protocol.colour import Floats
 from protocol.samples import Sample, Unpredictable
@@ -28,7 +29,18 @@ _LEAST_BOUND = 0.15
 # Volumes that spread the colour further than this are split, for colour is not linear in them.
 _WIDEST_SPREAD, _MOST_SPLITS = 2.0, 6
 
+_EMPTY = Unpredictable("an empty vessel has no colour", "add something to it")
+
 Lab = tuple[float, float, float]
+PartsUl = Mapping[str, tuple[float, float]]
+
+
+class _Cell(NamedTuple):
+    region: Region
+    error: float
+    """The model's own, as a root-mean-square ΔE00."""
+    spread: float
+    """How far the uncertain volumes can move the colour."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +62,15 @@ class ColourPrediction:
         colour = np.array(lab, dtype=float)
         if colour.shape != (3,) or not np.isfinite(colour).all():
             raise ValueError(f"a colour is three finite numbers, not {lab!r}")
-        lows, highs = zip(*(region.distance_range(colour) for region in self.regions), strict=True)
+        lows, highs = zip(*distance_ranges([(each, colour) for each in self.regions]), strict=True)
         return min(lows), max(highs)
+
+
+def bounds(predictions: Sequence[ColourPrediction]) -> list[float]:
+    """The `bound` of each, worked out together."""
+    pairs = [(region, np.array(each.lab)) for each in predictions for region in each.regions]
+    ranges = iter(distance_ranges(pairs))
+    return [max(high for _, high in islice(ranges, len(each.regions))) for each in predictions]
 
 
 @cache
@@ -61,7 +80,7 @@ def _box_points(present: tuple[bool, ...]) -> Floats:
     return np.array([[0.5] * len(present), *corners])
 
 
-def _words(parts_ul: Mapping[str, tuple[float, float]]) -> str:
+def _words(parts_ul: PartsUl) -> str:
     return ", ".join(f"{sum(ul) / 2:.3g} µL of {name}" for name, ul in parts_ul.items() if ul[1])
 
 
@@ -85,12 +104,24 @@ class Learnt:
             if spectra
             else _from_colours(amounts, np.array([sample.lab for sample in samples]))
         )
-        usual = np.median([self.fit.lab_and_error(well[None])[1] for well in amounts[-15:]])
+        usual = np.median(self.fit.labs_and_errors(amounts[-15:, None])[1])
         self._vague = max(_VAGUE, _VAGUE_RATIO * float(usual))
 
-    def predict(
-        self, parts_ul: Mapping[str, tuple[float, float]]
-    ) -> ColourPrediction | Unpredictable:
+    def predict_each(self, wells: Sequence[PartsUl]) -> list[ColourPrediction | Unpredictable]:
+        beyond = [self._out_of_reach(well) for well in wells]
+        ranges = [
+            [well.get(name, (0.0, 0.0)) for name in self.reagents]
+            for well, problem in zip(wells, beyond, strict=True)
+            if problem is None
+        ]
+        boxes = np.array(ranges).reshape(-1, len(self.reagents), 2) / self.fullest_ul
+        covers = iter(self._cover(boxes[..., 0], boxes[..., 1], _MOST_SPLITS) if ranges else ())
+        return [
+            problem or self._prediction(well, next(covers))
+            for well, problem in zip(wells, beyond, strict=True)
+        ]
+
+    def _out_of_reach(self, parts_ul: PartsUl) -> Unpredictable | None:
         for name, (_, high) in parts_ul.items():
             most = self._most_ul.get(name, 0.0)
             if high > _FURTHEST * most:
@@ -100,9 +131,12 @@ class Learnt:
                     else f"no measured sample contains {name}",
                     f"measure a reference well with about {high:.3g} µL of {name}",
                 )
-        low, high_ul = np.array([parts_ul.get(name, (0.0, 0.0)) for name in self.reagents]).T
-        cells = self._cover(low / self.fullest_ul, high_ul / self.fullest_ul, _MOST_SPLITS)
-        if not all(error <= self._vague for _, error, _ in cells):
+        return None
+
+    def _prediction(
+        self, parts_ul: PartsUl, cells: list[_Cell]
+    ) -> ColourPrediction | Unpredictable:
+        if not all(cell.error <= self._vague for cell in cells):
             return Unpredictable(
                 f"nothing like {_words(parts_ul)} has been measured",
                 f"measure a reference well of about {_words(parts_ul)}",
@@ -112,28 +146,34 @@ class Learnt:
         return ColourPrediction(
             (light, a, b),
             spread + self.fit.likely_factor * error,
-            tuple(region for region, _, _ in cells[1:] or cells),
+            tuple(cell.region for cell in cells[1:] or cells),
         )
 
-    def _cover(self, low: Floats, high: Floats, splits: int) -> list[tuple[Region, float, float]]:
-        """Region, model error and spread for a box of amounts; then for its pieces, if wide."""
-        corners = _box_points(tuple((high > low).tolist()))
-        labs, error = self.fit.lab_and_error(low + corners * (high - low))
-        metric = local_metric(labs[0])
-        moved = (labs[1:] - labs[0]) @ metric.T
-        spread = math.sqrt((moved * moved).sum(axis=1).max())
-        # Between the corners the colour can bulge outwards, and the model's error can grow.
-        radius = (spread + self.fit.safe_factor * error) * (1 + 0.03 * spread) + _LEAST_BOUND
-        cells = [(Region(labs[0], metric, radius), error, spread)]
-        if spread > _WIDEST_SPREAD and splits:
-            axis = np.linalg.norm((corners[1:] - 0.5).T @ moved, axis=1).argmax()
-            # Colour changes fastest at small amounts, so the cut is nearer the low end.
-            cut = ((math.sqrt(low[axis]) + math.sqrt(high[axis])) / 2) ** 2
-            here = np.arange(len(low)) == axis
-            for start, end in ((low, np.where(here, cut, high)), (np.where(here, cut, low), high)):
-                pieces = self._cover(start, end, splits - 1)
-                cells += pieces[1:] or pieces
-        return cells
+    def _cover(self, lows: Floats, highs: Floats, splits: int) -> list[list[_Cell]]:
+        """For each box of amounts: a cell for the whole, then for its pieces if it is wide."""
+        corners = _box_points(tuple(map(bool, np.max(highs - lows, axis=0) > 0)))
+        labs, errors = self.fit.labs_and_errors(lows[:, None] + corners * (highs - lows)[:, None])
+        metrics = np.array([local_metric(lab) for lab in labs[:, 0]])
+        moved = (labs[:, 1:] - labs[:, :1]) @ metrics.mT
+        spreads = np.sqrt((moved * moved).sum(axis=2).max(axis=1))
+        covers = []
+        for box, (error, spread) in enumerate(zip(errors.tolist(), spreads.tolist(), strict=True)):
+            # Between the corners the colour can bulge outwards, and the model's error can grow.
+            radius = (spread + self.fit.safe_factor * error) * (1 + 0.03 * spread) + _LEAST_BOUND
+            cells = [_Cell(Region(labs[box, 0].copy(), metrics[box], radius), error, spread)]
+            if spread > _WIDEST_SPREAD and splits:
+                axis = np.linalg.norm((corners[1:] - 0.5).T @ moved[box], axis=1).argmax()
+                for pieces in self._cover(*_halves(lows[box], highs[box], int(axis)), splits - 1):
+                    cells += pieces[1:] or pieces
+            covers.append(cells)
+        return covers
+
+
+def _halves(low: Floats, high: Floats, axis: int) -> tuple[Floats, Floats]:
+    """Colour changes fastest at small amounts, so the cut is nearer the low end."""
+    lows, highs = np.array([low, low]), np.array([high, high])
+    highs[0, axis] = lows[1, axis] = ((math.sqrt(low[axis]) + math.sqrt(high[axis])) / 2) ** 2
+    return lows, highs
 
 
 @dataclass(frozen=True)
@@ -143,22 +183,27 @@ class ColourModel:
     sources: tuple[Learnt, ...]
     shortfall: Unpredictable
 
-    def predict(
-        self, parts_ul: Mapping[str, tuple[float, float]]
-    ) -> ColourPrediction | Unpredictable:
+    def predict(self, parts_ul: PartsUl) -> ColourPrediction | Unpredictable:
         """The colour of a well that holds between `low` and `high` µL of each reagent."""
-        for name, (low, high) in parts_ul.items():
-            if not (low <= high < math.inf and high >= 0):
-                raise ValueError(f"{low} to {high} µL of {name} is not a range of volumes")
-        parts = {name: (max(low, 0.0), high) for name, (low, high) in parts_ul.items() if high}
-        if not parts:
-            return Unpredictable("an empty vessel has no colour", "add something to it")
-        answer: ColourPrediction | Unpredictable = self.shortfall
+        return self.predict_each([parts_ul])[0]
+
+    def predict_each(self, wells: Sequence[PartsUl]) -> list[ColourPrediction | Unpredictable]:
+        """Several times quicker than predicting them one by one."""
+        wells = [_present(well) for well in wells]
+        answers: list[ColourPrediction | Unpredictable]
+        answers = [self.shortfall if well else _EMPTY for well in wells]
         for source in self.sources:
-            answer = source.predict(parts)
-            if isinstance(answer, ColourPrediction):
-                break
-        return answer
+            left = [i for i, a in enumerate(answers) if wells[i] and isinstance(a, Unpredictable)]
+            for i, answer in zip(left, source.predict_each([wells[i] for i in left]), strict=True):
+                answers[i] = answer
+        return answers
+
+
+def _present(parts_ul: PartsUl) -> PartsUl:
+    for name, (low, high) in parts_ul.items():
+        if not (low <= high < math.inf and high >= 0):
+            raise ValueError(f"{low} to {high} µL of {name} is not a range of volumes")
+    return {name: (max(low, 0.0), high) for name, (low, high) in parts_ul.items() if high}
 
 
 def _reagents(samples: Sequence[Sample]) -> tuple[str, ...]:

@@ -28,8 +28,8 @@ def estimate(model: ColourModel, sample: Sample, colour_error: float = 2.0) -> d
     """
     parts = {name: ul for name, ul in sample.parts_ul.items() if ul > 0}
     exact = {name: (ul, ul) for name, ul in parts.items()}
-    able = (s for s in model.sources if parts and isinstance(s.predict(exact), ColourPrediction))
-    if (source := next(able, None)) is None:
+    able = (s for s in model.sources if isinstance(s.predict_each([exact])[0], ColourPrediction))
+    if not parts or (source := next(able, None)) is None:
         return {}
     fit, light = source.fit, transmittance(sample)
     amounts = np.array([parts.get(name, 0.0) for name in source.reagents]) / source.fullest_ul
@@ -39,8 +39,8 @@ def estimate(model: ColourModel, sample: Sample, colour_error: float = 2.0) -> d
             lambda x: (fit.light(amounts * x) - light) @ whiten.T, len(amounts)
         )
     else:
-        labs, error = fit.lab_and_error(amounts[None])
-        whiten = local_metric(labs[0]) / np.hypot(error, colour_error)
+        labs, errors = fit.labs_and_errors(amounts[None, None])
+        whiten = local_metric(labs[0, 0]) / np.hypot(errors[0], colour_error)
         lab = np.array(sample.lab)
         logs, precision = _solve(lambda x: (fit.lab(amounts * x) - lab) @ whiten.T, len(amounts))
     return {

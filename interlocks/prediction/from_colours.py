@@ -106,7 +106,10 @@ class ColourFit:
         terms = [share * (p.near(amounts) @ p.coefficients) for p, share in self._mixture]
         return np.asarray(self._mean + np.sum(terms, axis=0))
 
-    def lab_and_error(self, amounts: Floats) -> tuple[Floats, float]:
-        """Every row's colour, and the root-mean-square ΔE00 by which the first may be wrong."""
-        variance = sum(share @ p.variance(p.near(amounts[:1])[0]) for p, share in self._mixture)
-        return self.lab(amounts), self._scale * float(np.sqrt(variance))
+    def labs_and_errors(self, boxes: Floats) -> tuple[Floats, Floats]:
+        """As `AbsorptionFit.labs_and_errors`."""
+        variances = [
+            sum(share @ p.variance(p.near(box[:1])[0]) for p, share in self._mixture)
+            for box in boxes
+        ]
+        return np.array([self.lab(box) for box in boxes]), self._scale * np.sqrt(variances)

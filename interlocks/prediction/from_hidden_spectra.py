@@ -87,6 +87,6 @@ class HiddenSpectraFit(AbsorptionFit):
         self._noise = max(_LEAST_NOISE, self._noise * max(0.5, float(shrink)))
         return hidden
 
-    def lab_and_error(self, amounts: Floats) -> tuple[Floats, float]:
-        labs, error = super().lab_and_error(amounts)
-        return labs, float(np.sqrt(error**2 + 3 * self._noise**2))
+    def labs_and_errors(self, boxes: Floats) -> tuple[Floats, Floats]:
+        labs, errors = super().labs_and_errors(boxes)
+        return labs, np.sqrt(errors**2 + 3 * self._noise**2)

@@ -6,6 +6,8 @@ evaluated over the region, with an allowance for the gaps between the points tri
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,28 +56,47 @@ class Region:
     radius: float
 
     def distance_range(self, lab: Floats) -> tuple[float, float]:
-        # Around grey the hue spins, and the distance from a vivid colour swings with it.
-        spins = math.hypot(*self.centre[1:]) < 2 * self.radius and math.hypot(*lab[1:]) > _VIVID
-        small = self.radius <= _SMALL and not spins
-        axes = self.radius * np.linalg.inv(self.metric).T
-        points = self.centre + (_SURFACE if small else _SOLID) @ axes
-        if self._may_oppose(lab, axes):
-            distances = delta_e_both_ways(lab, points)
-        else:
-            distances = delta_e(lab, points)
-        nearest, furthest = float(distances.min()), float(distances.max())
-        reach = max(self.radius, (furthest - nearest) / 2)
-        slack = (0.04 if small else 0.4 if spins else 0.1 + 0.015 * self.radius) * reach
-        if np.linalg.norm(self.metric @ (lab - self.centre)) <= self.radius:
+        return distance_ranges([(self, lab)])[0]
+
+    def spins(self, lab: Floats) -> bool:
+        """Around grey the hue spins, and the distance from a vivid colour swings with it."""
+        return math.hypot(*self.centre[1:]) < 2 * self.radius and math.hypot(*lab[1:]) > _VIVID
+
+    def widened(self, lab: Floats, nearest: float, furthest: float) -> tuple[float, float]:
+        """From the extremes of the points tried to those of the whole region."""
+        spins, reach = self.spins(lab), max(self.radius, (furthest - nearest) / 2)
+        share = 0.4 if spins else 0.04 if self.radius <= _SMALL else 0.1 + 0.015 * self.radius
+        slack = share * reach
+        if math.hypot(*self.metric @ (lab - self.centre)) <= self.radius:
             return 0.0, furthest + slack
         # By the law of cosines, for a nearest point that lies between those tried.
         missed = (nearest + reach) * reach * _GAP_RADIANS**2
         return max(0.0, math.sqrt(max(0.0, nearest**2 - missed)) - slack), furthest + slack
 
-    def _may_oppose(self, lab: Floats, axes: Floats) -> bool:
-        """Whether the region reaches the half-plane of hues opposite to this colour's."""
-        along, across = np.array([0, lab[1], lab[2]]), np.array([0, -lab[2], lab[1]])
-        return bool(
-            abs(self.centre @ across) < np.linalg.norm(axes @ across)
-            and self.centre @ along < np.linalg.norm(axes @ along)
-        )
+
+def distance_ranges(pairs: Sequence[tuple[Region, Floats]]) -> list[tuple[float, float]]:
+    """For each region and colour: the least and the most ΔE00 between them."""
+    if not pairs:
+        return []
+    labs, centres = np.array([lab for _, lab in pairs]), np.array([r.centre for r, _ in pairs])
+    axes: Floats = np.linalg.inv(np.array([r.metric / r.radius for r, _ in pairs])).mT
+    alike = defaultdict(list)
+    for index, opposes in enumerate(_may_oppose(labs, centres, axes)):
+        region, lab = pairs[index]
+        alike[region.radius <= _SMALL and not region.spins(lab), opposes].append(index)
+    nearest, furthest = np.empty((2, len(pairs)))
+    for (small, opposes), which in alike.items():
+        points = centres[which, None] + (_SURFACE if small else _SOLID) @ axes[which]
+        colours = labs[which, None]
+        found = delta_e_both_ways(colours, points) if opposes else delta_e(colours, points)[None]
+        nearest[which], furthest[which] = found.min(axis=(0, 2)), found.max(axis=(0, 2))
+    extremes = zip(pairs, nearest.tolist(), furthest.tolist(), strict=True)
+    return [region.widened(lab, low, high) for (region, lab), low, high in extremes]
+
+
+def _may_oppose(labs: Floats, centres: Floats, axes: Floats) -> list[bool]:
+    """Whether each region reaches the half-plane of hues opposite to its colour's."""
+    along_and_across = np.stack([labs[:, 1:], labs[:, :0:-1] * (-1, 1)], axis=2)
+    at = (centres[:, None, 1:] @ along_and_across)[:, 0]
+    reach = np.sqrt(((axes[:, :, 1:] @ along_and_across) ** 2).sum(axis=1))
+    return list((at[:, 0] < reach[:, 0]) & (np.abs(at[:, 1]) < reach[:, 1]))

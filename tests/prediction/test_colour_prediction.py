@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import colour_zone
 from benchmarks.dye_bench import DYES, DyeBench, declared
-from interlocks.prediction.colour import fit
+from interlocks.prediction.colour import bounds, fit
 from interlocks.prediction.recipes import reference_recipes
 from protocol.colour import delta_e
 from protocol.samples import Sample, Unpredictable
@@ -168,3 +168,17 @@ def test_reference_recipes_that_cannot_be_made_are_an_error():
         reference_recipes(DYES, "water", 50)
     with pytest.raises(ValueError, match="each named once"):
         reference_recipes(DYES, "red", 360)
+
+
+def test_wells_predicted_together_get_the_answers_that_they_get_alone(model):
+    wells = [
+        {"red": (19, 21), "water": (99, 101)},
+        {"red": (5000, 5001)},
+        {"green": (0, 60), "blue": (30, 31), "water": (80, 81)},
+        {},
+        {"blue": (40, 40), "water": (100, 100)},
+    ]
+    together, alone = model.predict_each(wells), [model.predict(well) for well in wells]
+    assert together[1::2] == alone[1::2] and isinstance(alone[1], Unpredictable)
+    assert bounds(together[::2]) == pytest.approx([each.bound for each in alone[::2]])
+    assert np.allclose([each.lab for each in together[::2]], [each.lab for each in alone[::2]])
