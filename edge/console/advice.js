@@ -34,7 +34,7 @@ function whileStopped({ state, records }) {
 
 function whileOn({ state, records, jobs }) {
   const headline = activity(state, records);
-  const say = (next, ...where) => ({ headline, next, button: where.length && button(...where) });
+  const say = (next, ...where) => ({ headline, next, button: where.length > 0 && button(...where) });
   const offline = Object.keys(state.devices).filter((name) => !state.devices[name].online);
   const [approvals, unknown] = [records.awaitingApproval.length, records.unknown.length];
   const suspended = Object.keys(state.suspended);

@@ -63,7 +63,7 @@ export class Connection {
 export async function isRefused(token) {
   const asking = fetch("/ws", { headers: bearer(token), signal: AbortSignal.timeout(2000) });
   return asking.then(
-    (answer) => answer.status === 401,
+    (answer) => [401, 429].includes(answer.status),
     () => false,
   );
 }

@@ -133,6 +133,7 @@ def _by_hand(action: Action | None) -> dict[str, Any] | None:
     work = action.hand_work.work
     return {
         "id": action.id,
+        "step": action.record.steps_done,
         "instruction": work.instruction,
         "vessel": work.target,
         "add_ul": {reagent: microlitres(volume) for reagent, volume in work.additions_nl},

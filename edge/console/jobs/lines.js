@@ -23,13 +23,13 @@ export function prime(station) {
 }
 
 /** The answer is the confirmation of a manual step, so the journal has who saw it, and when. */
-export function nozzles(station) {
+export function tubing(station) {
   const lines = pumpsOf(station.description)
     .filter(([, { nozzle }]) => nozzle)
     .map(([name, pump]) => line(station, name, pump));
   return (
     lines.length > 0 && {
-      title: "Bottles and nozzles",
+      title: "Check tubing",
       about: "No sensor can tell that two tubes are swapped. Run each pump into waste, and watch which bottle it draws from and which nozzle drips.",
       body: lines.map(({ element }) => element),
       update: () => lines.forEach(({ update }) => update()),
@@ -44,7 +44,7 @@ function line(station, pump, { inlets, barrel, nozzle }) {
   let id = null;
 
   async function run(say) {
-    id = newId("nozzle");
+    id = newId("tubing");
     await perform(station, [{ do: "prime", device: pump }, { do: "manual", instruction }], say, id);
     return "Confirmed, and recorded.";
   }

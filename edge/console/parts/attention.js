@@ -41,6 +41,7 @@ function byHand(station, { id, instruction, vessel, add_ul: asked, results }) {
     const actual = added.length ? numbersIn(added) : null;
     const answer = { id, actual_ul: actual, results: numbersIn(found), note: note.value || null };
     await station.call("action.confirm", answer);
+    asking.inert = true; // a second press must not confirm the next piece of work, unseen
   };
   const inputs = [
     row(
@@ -49,6 +50,7 @@ function byHand(station, { id, instruction, vessel, add_ul: asked, results }) {
     ),
     field("Note", note),
   ];
+  const asking = form(station, TECHNICIAN, inputs, { "Confirm it is done": confirm });
   return [
     "Work by hand",
     html("p.what", instruction),
@@ -57,7 +59,7 @@ function byHand(station, { id, instruction, vessel, add_ul: asked, results }) {
       "The interlock has not read those words. ",
       added.length ? `It allowed only this: add ${recipe(asked)} to ${vessel}.` : "It expects no liquid to be added.",
     ),
-    form(station, TECHNICIAN, inputs, { "Confirm it is done": confirm }),
+    asking,
   ];
 }
 

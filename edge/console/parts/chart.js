@@ -45,9 +45,9 @@ const scale = ([low, high], from, to) => (value) =>
   (from + ((value - low) / (high - low)) * (to - from)).toFixed(1);
 
 function ticks([low, high], most) {
-  const rough = (high - low) / Math.max(most, 2);
+  const rough = (high - low) / Math.max(most, 4);
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
+  const step = power * [1, 2, 2.5, 5, 10].find((multiple) => multiple * power >= rough);
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, n) => (first + n) * step);
 }

@@ -1,10 +1,10 @@
 // The deck from above, in millimetres. SVG's y runs down, so every y is negated.
 
 import { html, redraw, svg } from "../dom.js";
-import { number, rgb, volume } from "../words.js";
+import { rgb, volume } from "../words.js";
 
 const GRID_MM = 50;
-const RULER_MM = 12;
+const RULER_MM = 15;
 
 /** The whole deck, or one piece of `labware` close up. */
 export function deck(station, { labware, onSelect } = {}) {
@@ -21,7 +21,7 @@ export function deck(station, { labware, onSelect } = {}) {
     const { description, state } = station;
     const { workspace } = description;
     const view = labware ? workspace.solids_mm[labware] : extent(workspace);
-    const [before, after] = labware ? [1, 1] : [RULER_MM, RULER_MM + 5];
+    const [before, after] = labware ? [1, 1] : [RULER_MM, RULER_MM / 2];
     const [width, height] = [span(view.x), span(view.y)].map((mm) => mm + before + after);
     picture.setAttribute("viewBox", [view.x[0] - before, -view.y[1] - after, width, height]);
     const places = Object.entries(description.vessels).filter(
@@ -88,12 +88,12 @@ function drawGround(view, { solids_mm: solids }) {
     ]),
     marks(view.y).map((y) => [
       svg("path.grid", { d: `M${view.x[0]} ${-y}H${view.x[1]}` }),
-      text("text.ruler", view.x[0] - 6, y, y),
+      text("text.ruler", view.x[0] - 8, y, y),
     ]),
     lowestFirst.map(([, solid]) => box("rect.solid", solid)),
     lowestFirst.map(
       ([name, solid], index) =>
-        isOnTop(solid, index) && text("text.name", solid.x[0] + 1, solid.y[0] - 4, name),
+        isOnTop(solid, index) && text("text.name", solid.x[0] + 1, solid.y[0] - 4.5, name),
     ),
   ];
 }
@@ -122,6 +122,7 @@ function drawVessel(name, place, held, isSelected) {
       transform: `rotate(-90 ${cx} ${cy})`,
     });
   const [low, high] = held.volume_ul;
+  const percent = Math.ceil((100 * high) / place.capacity_ul);
   const isSample = place.role === "sample";
   const style = held.srgb ? { fill: rgb(held.srgb) } : {};
   return svg(
@@ -133,7 +134,7 @@ function drawVessel(name, place, held, isSelected) {
     high > low && ring("circle.level.uncertain", high),
     ring("circle.level", low),
     held.suspect && svg("text.suspect", { x: cx, y: cy, "font-size": r * 1.4 }, "!"),
-    !isSample && text("text.amount", cx, -cy, `${number((100 * high) / place.capacity_ul, 0)} %`),
+    !isSample && text("text.amount", cx, -cy, `${high > low ? "≤" : ""}${percent} %`),
     isSelected && svg("circle.selected", { cx, cy, r: r + thickness }),
   );
 }
@@ -145,14 +146,16 @@ const zonesIn = (rules) =>
 
 function drawZones([inForce, proposed]) {
   const isIn = (zones, zone) => zones.some((each) => JSON.stringify(each) === JSON.stringify(zone));
+  const caption = (selector, { x, y, margin }, rise, words) =>
+    text(selector, (x[0] + x[1]) / 2, y[1] + margin + rise, words);
   const draw = (zone, change) =>
     svg(
       `g.zone.${change}`,
       box("rect.margin", zone, zone.margin),
       box("rect", zone),
       !(change === "removed" && proposed.some(({ name }) => name === zone.name)) && [
-        text("text", (zone.x[0] + zone.x[1]) / 2, zone.y[1] + zone.margin + 11, zone.name),
-        text("text.z", (zone.x[0] + zone.x[1]) / 2, zone.y[1] + zone.margin + 4, `z ${zone.z.join("–")}`),
+        caption("text", zone, 12, zone.name),
+        caption("text.z", zone, 4.5, `z ${zone.z.join("–")}`),
       ],
     );
   return [

@@ -31,11 +31,12 @@ function summary(record) {
   const { steps, vessels, status, violations } = record;
   const shown = violations[0]?.step ?? (status === "done" ? 0 : record.steps_done);
   const step = Math.min(shown, steps.length - 1);
+  const place = status === "done" ? `${steps.length} steps` : `step ${step + 1} of ${steps.length}`;
   return [
     html(
       ".byline",
       html("span.tag", status),
-      html("span.who", record.client, steps.length > 1 && ` · step ${step + 1} of ${steps.length}`),
+      html("span.who", record.client, steps.length > 1 && ` · ${place}`),
       html("time", { title: record.submitted }, clock(record.submitted)),
     ),
     html("p.what", phrase(steps[step], vessels[step])),

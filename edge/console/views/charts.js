@@ -37,7 +37,8 @@ export function chartsView(station) {
 function spectraChart({ trends }) {
   const [area, legend] = [html(".plot"), html(".row.legend")];
   const chosen = new Map();
-  const colour = ({ srgb }) => srgb && rgb(srgb);
+  // Lightened, or a dark sample would be lost against the panel.
+  const colour = ({ srgb }) => srgb && rgb(srgb.map((channel) => 70 + (channel * 185) / 255));
   const isShown = ({ seq }, index) => chosen.get(seq) ?? index < SHOWN_SPECTRA;
   const toggles = keyedList(legend, (seq) => {
     const spectrum = trends.spectra.find((each) => each.seq === seq);

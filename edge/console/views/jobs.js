@@ -4,13 +4,13 @@
 import { html, panel } from "../dom.js";
 import { calibrate } from "../jobs/calibrate.js";
 import { corners } from "../jobs/corners.js";
-import { nozzles, prime } from "../jobs/lines.js";
+import { prime, tubing } from "../jobs/lines.js";
 import { jog, teach } from "../jobs/motion.js";
 import { commission, reset } from "../jobs/start.js";
 import { newPlate, refill } from "../jobs/vessels.js";
 import { deck, hasDeck, headPosition } from "../parts/deck.js";
 
-const JOBS = { commission, reset, refill, plate: newPlate, calibrate, prime, nozzles, jog, teach, corners };
+const JOBS = { commission, reset, refill, plate: newPlate, calibrate, prime, tubing, jog, teach, corners };
 
 export function jobsView(station) {
   const jobs = Object.entries(JOBS)

@@ -8,7 +8,6 @@ import { editor } from "../parts/editor.js";
 import { count, fields } from "../words.js";
 
 const TYPING_PAUSE_MS = 600;
-const BAD_PARAMS = -32602;
 
 export function rulesView(station) {
   const mayEdit = station.role === "safety_officer";
@@ -59,8 +58,8 @@ export function rulesView(station) {
       checked = { ...asked, preview: await station.call("rules.check", { text: asked.text }) };
     } catch (error) {
       if (!error.code) throw error;
-      const { line, key, problems } = (error.code === BAD_PARAMS && error.data) || {};
-      checked = { ...asked, problems: problems ?? [{ line, key, message: error.message.replace(/^text: /, "") }] };
+      const message = error.message.replace(/^text: (rules\.toml(, line \d+)?: )?/, "");
+      checked = { ...asked, problems: [{ line: error.data?.line, message }] };
     }
   }
 
