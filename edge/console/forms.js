@@ -49,7 +49,8 @@ export function form(station, roles, children, buttons) {
   }
 
   const drawButton = ([label, work], index) => {
-    const onclick = () => element.reportValidity() && press(work);
+    // The second half of a double click may land on the next question, which nobody has read.
+    const onclick = ({ detail: clicks }) => clicks < 2 && element.reportValidity() && press(work);
     return html(index ? "button" : "button.primary", { type: "button", onclick }, label);
   };
   const buttonRow = html(".row.buttons", Object.entries(buttons).map(drawButton));
