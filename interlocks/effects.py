@@ -1,7 +1,7 @@
 """What an operation does to the ledger: the same code for live work, rehearsal and recovery."""
 
 from interlocks.contents import EMPTY, NOTHING, Contents
-from interlocks.ledger import Calibration, Doubt, Ledger, Setting
+from interlocks.ledger import Calibration, Doubt, Ledger, Line, Setting
 from interlocks.usage import Usage
 from protocol.events import Amount, Began, Flow
 from protocol.layout import syringe_of
@@ -31,7 +31,13 @@ def carry_out(
             ledger.position_mm, ledger.inside = operation.end_mm, operation.inside
         case Draw():
             ledger.plungers[operation.device] = operation.steps
+            line = ledger.lines.get(operation.device)
+            if line is None or line.source != operation.source:
+                ledger.lines[operation.device] = Line(operation.source)
         case Push():
+            if line := ledger.lines.get(operation.device):
+                pushed_nl = operation.volume_nl + line.pushed_nl * (line.port == operation.port)
+                ledger.lines[operation.device] = Line(line.source, operation.port, pushed_nl)
             if operation.device in ledger.plungers:
                 ledger.plungers[operation.device] = 0
             if operation.calibrated:
@@ -45,6 +51,10 @@ def carry_out(
             _set_control(ledger, operation, now_s)
         case Sense(kind="light" | "colour" | "fluorescence" | "ph"):
             _count_use(ledger, operation.device, "")
+        case Sense(kind="buffer") if last := ledger.calibrations.get(operation.device):
+            # The probe is out of its vessel, and its circuit has dropped the old points.
+            problem = "a calibration was begun and not finished"
+            ledger.calibrations[operation.device] = last._replace(problem=problem)
 
 
 def leave_in_doubt(ledger: Ledger, began: Began, now_s: float) -> None:
@@ -65,6 +75,7 @@ def leave_in_doubt(ledger: Ledger, began: Began, now_s: float) -> None:
         _count_use(ledger, operation.device, began.id)
     ledger.plungers.pop(operation.device, None)
     ledger.wash_strokes.pop(operation.device, None)
+    ledger.lines.pop(operation.device, None)
 
 
 def settle(ledger: Ledger, action: str, fraction: float) -> None:

@@ -5,6 +5,7 @@ from interlocks.contents import Contents
 from interlocks.ledger import Calibration, Ledger, PendingSample, Run
 from protocol import events
 from protocol.events import Amount, Event, Flow
+from protocol.layout import syringe_of
 from protocol.operations import Outcome, SetControl
 from protocol.records import OPEN_STATUSES
 
@@ -166,6 +167,8 @@ def _set_vessels(ledger: Ledger, event: events.VesselsSet) -> None:
         ledger.lots[vessel] = event.lot
         effects.replaced(ledger, vessel)
         effects.no_longer_a_sample(ledger, vessel)
+    for pump in [pump for pump in ledger.lines if syringe_of(pump) in event.vessels]:
+        del ledger.lines[pump]
     if not stated.total.high:
         for run_id, run in ledger.runs.items():
             gone = run.samples.intersection(event.vessels)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from interlocks.contents import EMPTY, Contents
 from interlocks.usage import Usage
+from protocol.devices import Port
 from protocol.events import Began, RunOpened, Stopped
 from protocol.geometry import Point
 from protocol.samples import Sample
@@ -29,6 +30,14 @@ class Setting(NamedTuple):
 
     value: float
     until_s: float
+
+
+class Line(NamedTuple):
+    """What a pump has been sending down one of its lines since it last changed liquid or line."""
+
+    source: str
+    port: Port | None = None
+    pushed_nl: int = 0
 
 
 class Doubt(NamedTuple):
@@ -81,6 +90,7 @@ class Ledger:
     plungers: dict[str, int] = field(default_factory=dict)
     """In steps, for the pumps that are initialised."""
     wash_strokes: dict[str, int] = field(default_factory=dict)
+    lines: dict[str, Line] = field(default_factory=dict)
     settings: dict[str, dict[str, Setting]] = field(default_factory=dict)
     offsets_mm: dict[str, Point] = field(default_factory=dict)
     corners_px: dict[str, list[tuple[float, float]]] = field(default_factory=dict)

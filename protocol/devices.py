@@ -124,13 +124,17 @@ class Pump(BaseDevice):
     outlets: dict[Reference, Port] = Field(default_factory=dict)
     """The valve port of each vessel that a fixed tube leads to."""
     prime_ul: NonNegative = 0
-    """Volume that fills the outlet line with some to spare."""
+    """Volume that fills the outlet line with some to spare. A pump with several liquids sends
+    this much through its nozzle into waste at each change."""
     wash_with: Name | None = None
     """The reagent that washes the syringe and nozzle between liquids."""
     wash_cycles: Annotated[int, Field(ge=1, le=10)] = 2
     """Strokes in a wash."""
     carry_over_ul: NonNegative = 0
     """The most of one liquid that an unwashed syringe passes on with the next."""
+    max_dip_ul: Positive | None = None
+    """The most that a `transfer` draws up the nozzle at a time. Keep it below what the line holds,
+    or the sample mixes with the liquid behind it. A full stroke, if left out."""
     calibration_ul: Annotated[list[Positive], Field(min_length=2, max_length=8)] | None = None
     """Volumes weighed in a calibration. By default 10 %, 50 % and 70 % of the syringe."""
     calibration_repeats: Annotated[int, Field(ge=3, le=20)] = 4

@@ -144,6 +144,8 @@ class Procedures:
             yield from self.prime(name, None, ledger, case)
             volumes = [level for level in levels for _ in range(pump.calibration_repeats)]
         yield from self._strokes.prepare(name, sources[0], ledger, case)
+        if cup not in pump.outlets:
+            yield from self._strokes.flush(name, sources[0], ledger, case)
         yield from self._strokes.aim(pump, cup, ledger)
         yield Sense(balance, "mass", cup)
         for volume_nl in map(nanolitres, volumes):

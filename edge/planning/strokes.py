@@ -12,7 +12,7 @@ from edge.planning.routes import Router
 from interlocks.case import Case, Change
 from interlocks.contents import Contents
 from interlocks.decide import Interlock
-from interlocks.ledger import Ledger
+from interlocks.ledger import Ledger, Line
 from interlocks.metering import largest_stroke_nl, steps_for
 from interlocks.motion import BOTTOM_CLEARANCE_MM
 from interlocks.rules.zone import ZoneCheck
@@ -22,7 +22,7 @@ from protocol.geometry import Point, minus
 from protocol.layout import syringe_of
 from protocol.operations import Draw, Operation, Push, Travel
 from protocol.records import Violation
-from protocol.volume import nanolitres
+from protocol.volume import microlitres, nanolitres
 
 MAX_STROKES = 250
 
@@ -120,7 +120,12 @@ class Strokes:
     ) -> Operations:
         pump = self.layout.pumps[name]
         yield from self.prepare(name, source, ledger, case)
-        strokes = ceil(volume_nl / largest_stroke_nl(ledger, name, pump))
+        if target not in pump.outlets:
+            yield from self.flush(name, source, ledger, case)
+        largest_nl = largest_stroke_nl(ledger, name, pump)
+        if source not in pump.sources and pump.max_dip_ul:
+            largest_nl = min(largest_nl, nanolitres(pump.max_dip_ul))
+        strokes = ceil(volume_nl / largest_nl)
         if strokes > MAX_STROKES:
             strokes = 1  # the interlock refuses this as too large, with every limit that it breaks
         for index in range(strokes):
@@ -141,19 +146,42 @@ class Strokes:
         pump = self.layout.pumps[name]
         yield from self._discard(name, ledger, case)
         source = next(v for v in pump.inlets if self.layout.vessels[v].holds == pump.wash_with)
-        waste = self.waste_for(name, source, ledger, case)
         volume_nl = nanolitres(pump.syringe_ul * 0.75)
+        yield from self._rinse(name, source, volume_nl, pump.wash_cycles, ledger, case)
+
+    def flush(self, name: str, source: str, ledger: Ledger, case: Case) -> Operations:
+        """Fill the nozzle's line from this source. A dose pushes out what the line holds, which
+        after a wash or another reagent is not what was asked for."""
+        pump, line = self.layout.pumps[name], ledger.lines.get(name, Line(""))
+        liquids = {self.layout.vessels[inlet].holds or inlet for inlet in pump.inlets}
+        if source not in pump.inlets or not (pump.wash_with or len(liquids) > 1):
+            return
+        total_nl, is_same = nanolitres(pump.prime_ul), line[:2] == (source, pump.nozzle_port)
+        if line.pushed_nl * is_same >= total_nl:
+            return
+        if self.layout.vessels[self.waste_for(name, source, ledger, case)].mouth is None:
+            message = f"{name} has no waste on the deck into which to flush its nozzle."
+            raise Unplannable("plumbing", message, "Give a waste a mouth in station.toml.")
+        strokes = ceil(total_nl / nanolitres(pump.syringe_ul * 0.75))
+        volume_nl = max(ceil(total_nl / strokes), nanolitres(pump.min_dose_ul))
+        yield from self._rinse(name, source, volume_nl, strokes, ledger, case)
+
+    def _rinse(
+        self, name: str, source: str, volume_nl: int, strokes: int, ledger: Ledger, case: Case
+    ) -> Operations:
+        pump = self.layout.pumps[name]
+        waste = self.waste_for(name, source, ledger, case)
         steps = steps_for(ledger, name, pump, volume_nl)
         calibrated = case.step_kind not in ("calibrate", "prime")
         if not calibrated:
-            steps = pump.stroke_steps * 3 // 4
+            steps = round(microlitres(volume_nl) / pump.resolution_ul)
         port = self.port_to(pump, waste)
         # Through the nozzle even if a fixed tube leads there too: the nozzle is what is foul.
         if pump.nozzle and self.layout.vessels[waste].mouth:
             port = pump.nozzle_port
             yield from self.withdraw(ledger)
             yield from self.travel(self.hover_point(pump.nozzle, waste), ledger)
-        for _ in range(pump.wash_cycles):
+        for _ in range(strokes):
             yield Draw(name, source, pump.inlets[source], volume_nl, steps, calibrated)
             yield Push(name, waste, port, volume_nl, steps, calibrated)
 
@@ -188,7 +216,9 @@ class Strokes:
             remedy = "Add a waste vessel to station.toml."
             raise Unplannable("plumbing", f"{name} reaches no waste.", remedy)
         reagents = ledger.contents(syringe_of(name)).traces
-        for vessel in [source] if source else self.sources_of(pump):
+        # A syringe that the station has never seen empty may hold any of its reagents.
+        unseen = [] if syringe_of(name) in ledger.vessels else self.sources_of(pump)
+        for vessel in [source] if source else unseen:
             reagents |= {self.layout.vessels[vessel].holds or ""}
         liquid = Contents.of(dict.fromkeys(reagents, Amount(0, nanolitres(pump.syringe_ul))))
         for waste in wastes:
