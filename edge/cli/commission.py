@@ -1,6 +1,9 @@
 """`stationd commission`."""
 
 import asyncio
+import os
+import select
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 from uuid import uuid4
@@ -70,8 +73,19 @@ async def _wait_for_a_person(
     console.print(f"… {explain(record)} (action {record['id']})")
     # Work by hand is never taken as done, whatever --yes says.
     if not record["violations"] and console.is_terminal:
-        await asyncio.to_thread(input, "Press Enter when that is done. ")
-        await station.call("action.confirm", id=record["id"])
+        console.print("Press Enter when that is done.")
+        while not await asyncio.to_thread(_enter_is_pressed):
+            if (await station.call("action.get", id=record["id"]))["detail"] != record["detail"]:
+                return  # it was confirmed somewhere else
+        await station.call("action.confirm", id=record["id"], instruction=record["detail"])
+
+
+def _enter_is_pressed() -> bool:
+    if not select.select([sys.stdin], [], [], _GLANCE_S)[0]:
+        return False
+    if not os.read(sys.stdin.fileno(), 4096):
+        fail("The input was closed. The action still waits.")
+    return True
 
 
 def _figures(record: dict[str, Any]) -> str:

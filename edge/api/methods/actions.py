@@ -66,6 +66,9 @@ class ListParams(Model):
 
 
 class ConfirmParams(Named):
+    instruction: Text | None = None
+    """The one that was carried out. Give it, so that if the action has gone on to another, that
+    one is not confirmed unseen."""
     actual_ul: Recipe | None = None
     """What was really added, if not what was asked."""
     results: Annotated[dict[Name, Number], Field(max_length=32)] = Field(default_factory=dict)
@@ -182,6 +185,8 @@ async def confirm(call: Call, params: ConfirmParams) -> object:
     if action is None or action.hand_work is None or action.hand_work.answer.done():
         raise NotNow(f"action '{params.id}' is not waiting for work by hand")
     work, answer = action.hand_work
+    if params.instruction not in (None, work.instruction):
+        raise NotNow(f"action '{params.id}' now waits for other work: {work.instruction}")
     for reagent in params.actual_ul or {}:
         require(reagent, core.layout.station.reagents, "reagent", "actual_ul", reagent)
     if params.actual_ul and work.target is None:
