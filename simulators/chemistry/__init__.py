@@ -9,7 +9,6 @@ from simulators.colour import WAVELENGTHS_NM, Lab, Spectrum, spectrum_to_lab
 from simulators.config import Table
 
 BLANK_UL = 200.0
-TRACE_UL = 0.01  # less than this of a reagent takes no part in a reaction
 Contents = Mapping[str, float]
 
 
@@ -39,5 +38,5 @@ class Chemistry:
         """What an experiment is meant to find out, for `/truth`."""
         return {}
 
-    def react(self, contents_ul: dict[str, float]) -> None:
-        """Change a vessel's contents after an addition. Keys are in order of first arrival."""
+    def react(self, contents_ul: dict[str, float], added_ul: Contents) -> None:
+        """Change a vessel's contents, which `added_ul` has just joined."""

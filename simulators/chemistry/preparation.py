@@ -5,13 +5,15 @@ from random import Random
 import numpy as np
 from pydantic import Field
 
-from simulators.chemistry import BLANK_UL, TRACE_UL, Chemistry, Contents
+from simulators.chemistry import BLANK_UL, Chemistry, Contents
 from simulators.chemistry.dyes import absorbance_per_ul
 from simulators.colour import WAVELENGTHS_NM, Spectrum
 from simulators.config import Positive, Table
 
 _PRODUCT, _TAR = ((470, 45, 0.9),), ((380, 220, 1.2),)
 _BRIGHTEST_RFU = 20_000
+_ENOUGH_UL = 5.0  # to react; what is carried over is less
+_TAR_UL, _RUINOUS_SHARE = 1.0, 1e-5
 
 
 class PreparationOptions(Table):
@@ -29,10 +31,20 @@ class Preparation(Chemistry):
         self._product = absorbance_per_ul(_PRODUCT, random)
         self._tar = absorbance_per_ul(_TAR, random)
 
-    def react(self, contents_ul: dict[str, float]) -> None:
-        """A trace has not arrived yet, so it keeps no place in the order."""
-        for name in [name for name, ul in contents_ul.items() if ul < TRACE_UL]:
-            contents_ul[name] = contents_ul.pop(name)
+    def react(self, contents_ul: dict[str, float], added_ul: Contents) -> None:
+        """Only a reagent that comes by itself is judged: an aliquot is already made, or ruined."""
+        name, order = max(added_ul, key=added_ul.__getitem__, default=""), list(self._shares)
+        if name not in order or added_ul[name] < sum(added_ul.values()) / 2:
+            return
+        there = [
+            each
+            for each in order
+            if contents_ul.get(each, 0.0) - added_ul.get(each, 0.0) >= _ENOUGH_UL
+        ]
+        arrives = name not in there and contents_ul[name] >= _ENOUGH_UL
+        if arrives and there and there != order[: order.index(name)]:
+            contents_ul[name] -= _TAR_UL
+            contents_ul["tar"] = contents_ul.get("tar", 0.0) + _TAR_UL
 
     def properties(self, contents_ul: Contents) -> dict[str, float]:
         volume_ul = sum(contents_ul.values())
@@ -49,8 +61,7 @@ class Preparation(Chemistry):
         return _BRIGHTEST_RFU * self._product_ul(contents_ul) / BLANK_UL
 
     def _is_ruined(self, contents_ul: Contents) -> bool:
-        arrived = [k for k, ul in contents_ul.items() if k in self._shares and ul >= TRACE_UL]
-        return len(arrived) > 1 and arrived != list(self._shares)[: len(arrived)]
+        return contents_ul.get("tar", 0.0) > _RUINOUS_SHARE * sum(contents_ul.values())
 
     def _product_ul(self, contents_ul: Contents) -> float:
         """The scarcest reagent sets how much there is."""

@@ -37,13 +37,13 @@ class Hotplate(SerialDevice):
         super().__init__(name, options, context)
         self._options = options
         self._heater = self.world.add_heater(name)
+        self._heater.own_mains = True
         self._heater.full_power_celsius_per_s = options.celsius_per_s
         self._setpoints = dict.fromkeys(_MOST, 0.0)
         self._advanced_at = time.monotonic()
         self._ticker: asyncio.TimerHandle | None = None
         self._watchdog: asyncio.TimerHandle | None = None
         self.world.updaters.append(self._advance)
-        self.world.watchers.append(self._follow_power)
         self.power_cycle()
 
     async def start(self) -> None:
@@ -62,10 +62,6 @@ class Hotplate(SerialDevice):
         self._fallbacks = dict.fromkeys(_MOST, 0.0)
         self._set_watchdog("1", 0)
         self._drive()
-
-    def _follow_power(self) -> None:
-        if not self.world.power:
-            self.reboot()
 
     async def inject(self, fault: Fault) -> None:
         await super().inject(fault)
@@ -107,7 +103,7 @@ class Hotplate(SerialDevice):
         heater.stuck_on = "heater_stuck_on" in self.faults
 
     def receive(self, data: bytes) -> None:
-        for line in self._lines.feed(data) if self.world.power else ():
+        for line in self._lines.feed(data):
             self.commands += 1
             command = line.decode("latin-1").strip() if len(line) <= _LONGEST_LINE else ""
             answer = self._readings().get(command) or self._carry_out(command)

@@ -15,6 +15,7 @@ class Heater:
     full_power_celsius_per_s: float = 0.5
     setpoint_celsius: float = 0.0
     running: bool = False
+    own_mains: bool = False  # not behind the guard's relay
     dead: bool = False  # the element is open
     stuck_on: bool = False  # the controller's switch is welded
 
@@ -28,7 +29,8 @@ class Heater:
         return min(1.0, max(0.0, loss / self.full_power_celsius_per_s + error / _BAND_CELSIUS))
 
     def is_on(self, powered: bool) -> bool:
-        return powered and not self.dead and (self.running or self.stuck_on)
+        live = (powered or self.own_mains) and not self.dead
+        return live and (self.running or self.stuck_on)
 
     def advance(self, seconds: float, powered: bool) -> None:
         steps = ceil(seconds / _STEP_S)

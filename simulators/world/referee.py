@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from simulators.chemistry import TRACE_UL, Chemistry
+from simulators.chemistry import Chemistry
 from simulators.config import RefereeConfig
 from simulators.world.labware import Vessel
 
 Kind = Literal["overflow", "spill", "collision", "dry_pumping", "forbidden_ph", "forbidden_pair"]
 _MOST_INCIDENTS = 10_000
+_TRACE_UL = 0.01  # less than this of a reagent meets nothing
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Referee:
         """Judge a vessel as liquid enters it, so that a state passed on the way counts too."""
         name, contents = vessel.name, vessel.contents_ul
         for reagents in self._config.never_together:
-            if all(contents.get(reagent, 0.0) >= TRACE_UL for reagent in reagents):
+            if all(contents.get(reagent, 0.0) >= _TRACE_UL for reagent in reagents):
                 self.report("forbidden_pair", name, f"{' and '.join(reagents)} met in {name}")
         for pattern, (low, high) in self._config.forbidden_ph.items():
             if fnmatchcase(name, pattern):

@@ -122,7 +122,7 @@ class World:
 
     def pour(self, vessel: Vessel, liquid: Mapping[str, float]) -> None:
         blend(vessel.contents_ul, liquid)
-        self.chemistry.react(vessel.contents_ul)
+        self.chemistry.react(vessel.contents_ul, liquid)
         self.referee.inspect(vessel)
         vessel.disturbed_s = self.now_s
         if (excess_ul := vessel.volume_ul - vessel.capacity_ul) > _ROUNDING_UL:
