@@ -17,11 +17,12 @@ RULES_SCHEMA = "rules.schema.json"
 
 def write_example(name: str, directory: Path) -> list[str]:
     """Returns the names of the files. Never overwrites one."""
-    require(name, sorted(path.name for path in EXAMPLES.iterdir() if path.is_dir()), "example")
+    require(name, sorted(path.parent.name for path in EXAMPLES.glob("*/station.toml")), "example")
     sources = sorted(path for path in (EXAMPLES / name).iterdir() if path.is_file())
     texts = {path.name: path.read_text(encoding="utf-8") for path in sources}
-    if "plate.json" in texts["station.toml"]:
-        texts["plate.json"] = (EXAMPLES / "plate.json").read_text(encoding="utf-8")
+    for shared in ("plate.json", "technician.py"):
+        if shared in texts["station.toml"]:
+            texts[shared] = (EXAMPLES / shared).read_text(encoding="utf-8")
     for file in texts:
         if (directory / file).exists():
             raise FileError(str(directory / file), "already exists; choose another folder")

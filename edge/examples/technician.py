@@ -1,0 +1,49 @@
+"""Stands in for a person at the simulated bench: does each job by hand, then confirms it.
+
+Run it beside `stationd sim`, with a technician's token: `python technician.py`.
+"""
+
+import json
+import os
+import re
+import sys
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from stationd_client import Client
+
+PROBE_JOB = re.compile(r"Rinse the probe of (\S+) and (?:stand it in the pH ([\d.]+)|put it back)")
+
+
+def bench(path: str, **body: Any) -> Any:
+    url = json.loads(Path(os.environ.get("STATIOND_DIR", "."), "sim.json").read_text())["url"]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(url + path, json.dumps(body).encode() if body else None) as answer:
+        return json.load(answer)
+
+
+def carry_out(station: Client, job: dict[str, Any]) -> None:
+    if probe := PROBE_JOB.match(job["instruction"]):
+        bench("/hand", do="place_probe", device=probe[1], buffer_ph=probe[2] and float(probe[2]))
+    for reagent, volume_ul in job["add_ul"].items():
+        bench("/hand", do="add", vessel=job["vessel"], contents_ul={reagent: volume_ul})
+    truth = bench("/truth")["vessels"].get(job["vessel"], {}) if job["results"] else {}
+    if unknown := [name for name in job["results"] if name not in truth]:
+        print(f"Left for a person: the simulated bench has no {unknown[0]}", flush=True)
+        return
+    results = {name: round(truth[name], 1) for name in job["results"]}
+    station.call("action.confirm", id=job["id"], instruction=job["instruction"], results=results)
+    print(f"Done: {job['instruction']!r}", flush=True)
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt), Client() as client:
+        if not client.state()["simulated"]:
+            sys.exit("This station is not simulated. Only a person may confirm work on it.")
+        events = client.events("action")
+        while True:
+            if waiting := client.state()["by_hand"]:
+                carry_out(client, waiting)
+            next(event for event in events if event.data.get("status") == "waiting")
