@@ -18,6 +18,7 @@ from edge.service.logs import logging_to_stderr
 from edge.service.notify import Notifier
 from edge.station.state import steps_schema
 from edge.station.station import Station
+from edge.upstream.dial_out import DialOut, dialling
 from edge.version import VERSION
 
 log = structlog.get_logger()
@@ -39,9 +40,11 @@ def run(folder: Folder) -> None:
         station = Station.load(folder)
         app = application(station)
         identity = load_identity(folder, station.core.layout.station.server)
+        upstream = station.core.layout.station.upstream
+        dial_out = DialOut(folder, upstream) if upstream else None
         _warm_up()
         try:
-            asyncio.run(_serve(station, app, identity))
+            asyncio.run(_serve(station, app, identity, dial_out))
         finally:
             folder.endpoint.unlink(missing_ok=True)
 
@@ -56,7 +59,9 @@ def _warm_up() -> None:
     sys.setswitchinterval(_THREAD_SWITCH_S)
 
 
-async def _serve(station: Station, app: web.Application, identity: Identity | None) -> None:
+async def _serve(
+    station: Station, app: web.Application, identity: Identity | None, dial_out: DialOut | None
+) -> None:
     loop, signals = asyncio.get_running_loop(), asyncio.Queue[int]()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         loop.add_signal_handler(number, signals.put_nowait, number)
@@ -64,7 +69,10 @@ async def _serve(station: Station, app: web.Application, identity: Identity | No
     station.supervisor.on_progress.append(lambda: systemd.feed_watchdog(_status(station)))
     async with station.running():
         try:
-            async with serving(app, identity.context if identity else None) as url:
+            async with (
+                serving(app, identity.context if identity else None) as url,
+                dialling(station, dial_out),
+            ):
                 await _announce(station, url, identity)
                 while not systemd.send("READY=1"):  # noqa: ASYNC110
                     await asyncio.sleep(0.1)

@@ -3,6 +3,7 @@
 import re
 from ipaddress import ip_address
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
@@ -66,13 +67,34 @@ class Storage(Model):
 
 
 class Upstream(Model):
-    """A coordinator that the station dials out to."""
+    """A coordinator that the station dials out to. The journal calls it `upstream`."""
 
-    url: Annotated[str, Field(pattern=r"^wss?://")]
-    """Its address. Plain `ws://` is accepted only on loopback."""
+    url: str
+    """Its `wss://` address. Plain `ws://` is accepted only on loopback."""
     role: Role = "coordinator"
     """What it may do."""
-    token_file: str | None = None
-    """A file that holds the bearer token which the station presents."""
-    ca_file: str | None = None
-    """The certificate to trust, in place of the system's."""
+    token_file: Annotated[str, Field(min_length=1)] | None = None
+    """Holds the bearer token which the station presents. Relative to the station's folder."""
+    ca_file: Annotated[str, Field(min_length=1)] | None = None
+    """The certificate to trust, in place of the system's. Relative to the station's folder."""
+
+    @model_validator(mode="after")
+    def _is_private(self) -> Self:
+        require_private(self.url, "ws", "url")
+        return self
+
+
+def require_private(url: str, plain_scheme: str, *path: str) -> None:
+    """TLS, or loopback; and no secret in it, since addresses are logged."""
+    try:
+        parts = urlsplit(url)
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        host = None
+    if not host or parts.scheme not in (plain_scheme, f"{plain_scheme}s") or " " in url:
+        raise InputError(f"must be an address such as {plain_scheme}s://host:port/path", *path)
+    if "@" in parts.netloc:
+        raise InputError("must hold no user name or password", *path)
+    if parts.scheme == plain_scheme and not is_loopback(host):
+        problem = f"must start with {plain_scheme}s://; {plain_scheme}:// is only for loopback"
+        raise InputError(problem, *path)

@@ -3,7 +3,17 @@
 from stationd_client.blocking import Client, Events
 from stationd_client.client import AsyncClient
 from stationd_client.errors import AccessError, NotDone, ReplyLost, StationError, Unreachable
-from stationd_client.results import Check, Description, Event, Observation, Record, State, Violation
+from stationd_client.listener import Listener
+from stationd_client.results import (
+    Check,
+    Description,
+    Event,
+    Observation,
+    Record,
+    Run,
+    State,
+    Violation,
+)
 from stationd_client.streams import AsyncEvents
 
 __all__ = [
@@ -15,10 +25,12 @@ __all__ = [
     "Description",
     "Event",
     "Events",
+    "Listener",
     "NotDone",
     "Observation",
     "Record",
     "ReplyLost",
+    "Run",
     "State",
     "StationError",
     "Unreachable",

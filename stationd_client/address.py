@@ -14,6 +14,8 @@ from stationd_client.connection import Connection, open_connection
 from stationd_client.errors import AccessError
 
 HEARTBEAT_S = 10
+_REFUSALS = (401, 429)  # the second follows many wrong tokens
+_OPENSSL_NO_CHECK_TIME = 0x200000
 _SCHEMES = {"ws": "ws", "wss": "wss", "http": "ws", "https": "wss"}
 
 Where = str | os.PathLike[str]
@@ -46,10 +48,10 @@ class Address:
     @asynccontextmanager
     async def dial(self) -> AsyncIterator[Connection]:
         """Raises AccessError, or OSError for what may pass."""
-        url = self._url or self._url_in_folder()
+        url, tls = (self._url, self._tls) if self._url else self._found_in_folder()
         async with AsyncExitStack() as stack:
             try:
-                opening = open_connection(url, self._token, ssl=self._tls, heartbeat_s=HEARTBEAT_S)
+                opening = open_connection(url, self._token, ssl=tls, heartbeat_s=HEARTBEAT_S)
                 connection = await stack.enter_async_context(opening)
             except aiohttp.ClientConnectorCertificateError as error:
                 raise AccessError(
@@ -57,20 +59,36 @@ class Address:
                     "Pass `ca_file` or set STATIOND_CA_FILE."
                 ) from None
             except aiohttp.ClientError as error:
-                if isinstance(error, aiohttp.WSServerHandshakeError) and error.status == 401:
+                if isinstance(error, aiohttp.WSServerHandshakeError) and error.status in _REFUSALS:
                     raise AccessError("The station does not know this token.") from None
                 raise ConnectionError(str(error)) from None
             yield connection
 
-    def _url_in_folder(self) -> str:
+    def _found_in_folder(self) -> tuple[str, ssl.SSLContext | None]:
         """Read at each attempt: a restarted station may have another port."""
         endpoint = self._folder / "state" / "endpoint.json"
         try:
-            return str(json.loads(endpoint.read_bytes())["url"])
+            served = json.loads(endpoint.read_bytes())
+        except PermissionError:
+            raise AccessError(
+                f"{endpoint} is closed to this user; give the station's URL."
+            ) from None
         except FileNotFoundError:
             raise ConnectionError(
                 "none is running in that folder (an address starts with ws:// or wss://)"
             ) from None
+        own = served.get("certificate")
+        return served["url"], trusting_only(own) if own else self._tls
+
+
+def trusting_only(certificate: str) -> ssl.SSLContext:
+    """For those who learn the very certificate from the station's folder. So its issuer, names
+    and dates do not matter, and its expiry cannot block a stop."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _OPENSSL_NO_CHECK_TIME
+    context.load_verify_locations(cadata=certificate)
+    return context
 
 
 def _websocket_url(text: str) -> str:

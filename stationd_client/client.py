@@ -10,12 +10,13 @@ from uuid import uuid4
 from stationd_client.address import Address, Where
 from stationd_client.errors import StationError
 from stationd_client.link import Link
-from stationd_client.results import Check, Description, Record, State
+from stationd_client.results import Check, Description, Record, Run, State
 from stationd_client.streams import AsyncEvents, Streams
 
 Steps = Sequence[Mapping[str, Any]]
 
 PATIENCE_S = 60.0
+_PAGE = 200
 
 
 class AsyncClient:
@@ -102,16 +103,54 @@ class AsyncClient:
 
     async def actions(self, limit: int = 50) -> list[Record]:
         """The latest records of every client, newest first."""
-        records: list[Record] = []
-        before = None
-        while len(records) < limit:
-            page = await self.call(
-                "action.list", limit=min(limit - len(records), 200), before=before
-            )
-            records += map(Record, page["actions"])
-            if (before := page["next"]) is None:
-                break
-        return records
+        return [Record(each) for each in await self._latest("action.list", "actions", limit)]
+
+    async def open_run(
+        self,
+        task: str,
+        *,
+        id: str | None = None,
+        target: Mapping[str, Any] | None = None,
+        max_samples: int | None = None,
+        lease_s: float | None = None,
+        plan: Steps | None = None,
+        rules: str | None = None,
+    ) -> Run:
+        """Takes sole use of the station. Until the run is closed, every action of this token is in
+        it. `target` is such as `{"lab": [60, 20, -10]}`, and `rules` is a whole rules file."""
+        given = {"task": task, "target": target, "max_samples": max_samples, "plan": plan}
+        given |= {"run": new_id() if id is None else id, "rules": rules}
+        lease = {} if lease_s is None else {"lease_s": lease_s}
+        return Run(await self.call("run.open", **given, **lease))
+
+    async def history(self, run: str | None = None) -> Run:
+        """A run with all its samples and actions. Your open one, if left out."""
+        actions: list[Any] = []
+        after = 0
+        while after is not None:
+            page = await self.call("run.history", run=run, limit=_PAGE, after=after)
+            actions += page["actions"]
+            run, after = page["run"], page.pop("next")
+        return Run(page, actions=actions)
+
+    async def renew_run(self, run: str | None = None, *, max_samples: int | None = None) -> Run:
+        """Starts the lease afresh, as every action does, and may change the budget."""
+        return Run(
+            await self.call("run.renew", run=await self._named(run), max_samples=max_samples)
+        )
+
+    async def close_run(
+        self, run: str | None = None, *, claim: Mapping[str, Any] | None = None, reason: str = ""
+    ) -> Run:
+        """A claim is such as `{"action": record.id, "results": {"lab": lab}}`. The station checks
+        it against its journal, once, and gives a `verdict`."""
+        return Run(
+            await self.call("run.close", run=await self._named(run), claim=claim, reason=reason)
+        )
+
+    async def runs(self, limit: int = 50) -> list[Run]:
+        """The latest runs of every client, newest first."""
+        return [Run(each) for each in await self._latest("run.list", "runs", limit)]
 
     async def events(self, *topics: str, after: int | None = None) -> AsyncEvents:
         """`async for event in await station.events("action"):` gives what happens from now on, or
@@ -140,6 +179,19 @@ class AsyncClient:
         if hashlib.sha256(content).hexdigest() != digest:
             raise OSError(f"the station's copy of artifact {digest} is damaged")
         return bytes(content)
+
+    async def _named(self, run: str | None) -> str:
+        return str((await self.call("run.history", limit=1))["run"]) if run is None else run
+
+    async def _latest(self, method: str, key: str, limit: int) -> list[Any]:
+        found: list[Any] = []
+        before = None
+        while len(found) < limit:
+            page = await self.call(method, limit=min(limit - len(found), _PAGE), before=before)
+            found += page[key]
+            if (before := page["next"]) is None:
+                break
+        return found
 
     async def _submit(
         self, steps: Steps, id: str | None, reasoning: str | None, *, wait: bool

@@ -16,6 +16,7 @@ REPEATABLE = frozenset(
     {
         "action.cancel", "action.check", "action.get", "action.list", "action.submit",
         "action.wait", "artifact.get", "events.history", "protocol.describe", "rules.get",
+        "run.close", "run.history", "run.list", "run.open", "run.renew",
         "station.commissioning", "station.describe", "station.state", "station.stop",
     }
 )  # fmt: skip

@@ -2,6 +2,7 @@
 client does not know are kept, with typed names for the usual ones and a short repr."""
 
 from collections.abc import Callable, Mapping
+from textwrap import shorten
 from typing import Any, Generic, Self, TypeVar
 
 from stationd_client.errors import NotDone
@@ -9,6 +10,7 @@ from stationd_client.errors import NotDone
 T = TypeVar("T")
 
 _OPEN_STATUSES = ("waiting", "queued", "running")
+_LINE = 96
 
 
 class _Key(Generic[T]):
@@ -95,6 +97,35 @@ class Record(dict[str, Any]):
     def __repr__(self) -> str:
         head = f"Action {self.id}: {self.status}"
         return _lines(head, self.detail, *self.violations, *self.observations)
+
+
+class Run(dict[str, Any]):
+    """`samples`, `best` and `actions` come only from `history`; `verdict` follows a claim."""
+
+    status = _Key[str]()
+    task = _Key[str]()
+    target = _Key[dict[str, Any] | None]()
+    samples_used = _Key[int]()
+    max_samples = _Key[int | None]()
+    samples = _Key[list[dict[str, Any]]](_each(dict))
+    best = _Key[dict[str, Any] | None]()
+    actions = _Key[list[Record]](_each(Record))
+    verdict = _Key[dict[str, Any] | None]()
+
+    @property
+    def id(self) -> str:
+        return str(self["run"])
+
+    def __repr__(self) -> str:
+        budget = "" if self.max_samples is None else f" of {self.max_samples}"
+        found = self.verdict
+        return _lines(
+            f"Run {self.id}: {self.status}, {self.samples_used}{budget} samples used",
+            shorten(self.task, _LINE),
+            self.best and f"best: {_fields(self.best)}",
+            found and f"its claim is {'' if found['supported'] else 'not '}supported",
+            *(found["problems"] if found else ()),
+        )
 
 
 class Check(dict[str, Any]):

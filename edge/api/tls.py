@@ -1,4 +1,4 @@
-"""The server's certificate: making one, loading it, and trusting it. Blocking."""
+"""The server's certificate: making one, and loading it. Blocking."""
 
 import ipaddress
 import re
@@ -17,7 +17,6 @@ VALID_DAYS = 825
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----", re.DOTALL)
 _HOST_NAME = re.compile(r"(?=.{1,253}$)[\w-]{1,63}(\.[\w-]{1,63})*", re.ASCII)
-_OPENSSL_NO_CHECK_TIME = 0x200000
 
 
 class Identity(NamedTuple):
@@ -49,16 +48,6 @@ def load_identity(folder: Folder, server: Server) -> Identity | None:
     except OSError as error:
         raise FileError(str(key), error.strerror or str(error)) from None
     return Identity(context, own[0])
-
-
-def trusting_only(certificate: str) -> ssl.SSLContext:
-    """For the station's own commands, which learn the very certificate from its folder. So its
-    issuer, names and dates do not matter, and its expiry cannot block `stationd stop`."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _OPENSSL_NO_CHECK_TIME
-    context.load_verify_locations(cadata=certificate)
-    return context
 
 
 def self_signed(hosts: Sequence[str], days: int = VALID_DAYS) -> Made:

@@ -31,6 +31,7 @@ def check(directory: Dir = HERE) -> None:
     from edge.files.toml_file import read_text
     from edge.journal.replay import stored_ledger
     from edge.planning.rule_examples import require_passing
+    from edge.upstream.dial_out import DialOut
 
     folder = Folder(directory)
     with reporting():
@@ -40,6 +41,8 @@ def check(directory: Dir = HERE) -> None:
         if os.access(folder.root, os.W_OK):  # the secrets are closed to those who only read
             Tokens(folder).holders()
             load_identity(folder, layout.station.server)
+            if layout.station.upstream:
+                DialOut(folder, layout.station.upstream)
     typer.echo(
         f"{layout.station.name} is valid: {len(layout.devices)} devices, {len(layout.vessels)} "
         f"vessels, {len(rules.file.rule)} rules, {len(rules.file.test)} examples."

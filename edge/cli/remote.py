@@ -23,7 +23,7 @@ def with_station(directory: Path, work: "Callable[[Connection], Awaitable[T]]") 
     """Exits with a message if the station cannot be reached or answers with an error."""
     import aiohttp
 
-    from edge.api.tls import trusting_only
+    from stationd_client.address import trusting_only
     from stationd_client.connection import StationError, open_connection
 
     endpoint = Folder(directory).endpoint

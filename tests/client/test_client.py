@@ -127,6 +127,33 @@ async def test_a_lost_reply_to_a_dose_is_asked_for_again_and_doses_once(rig, pro
     assert rig.truth()["vessels"]["plate/A1"]["volume_ul"] == pytest.approx(50, abs=2)
 
 
+async def test_a_run_outlives_lost_replies_and_a_coordinator_with_no_memory(
+    rig, proxy, monkeypatch
+):
+    monkeypatch.setattr("stationd_client.client._PAGE", 2)
+    url, token = f"ws://127.0.0.1:{proxy.port}", rig.tokens["coordinator"]
+    async with AsyncClient(url, token=token) as first:
+        proxy.swallow_reply = True
+        opened = await first.open_run("Pink.", target={"lab": np.array([80, 30, 0])}, max_samples=3)
+        ids = [(await first.execute(steps)).id for steps in (MEASURED, PAUSE, PAUSE)]
+    async with AsyncClient(url, token=token) as second:
+        run = await second.history()
+        assert (run.id, [each.id for each in run.actions]) == (opened.id, ids)
+        assert "open, 1 of 3 samples used\n  Pink.\n  best: sample=1" in repr(run)
+        assert (await second.renew_run(max_samples=2)).max_samples == 2
+        claim = {"action": run.best["action"], "results": {"distance": run.best["distance"]}}
+        proxy.swallow_reply = True
+        closed = await second.close_run(run.id, claim=claim)
+        assert "its claim is supported" in repr(closed) and proxy.cuts == 2
+        assert await second.runs(1) == [closed]
+        with pytest.raises(StationError, match="no open run"):
+            await second.close_run()
+
+
+def test_the_blocking_client_has_all_that_the_async_one_has():
+    assert {name for name in dir(AsyncClient) if name[0] != "_"} <= set(dir(Client))
+
+
 async def test_what_is_not_safe_to_repeat_is_not_sent_again(proxy, remote):
     assert methods().keys() >= REPEATABLE
     proxy.swallow_reply = True
