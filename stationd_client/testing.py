@@ -1,0 +1,139 @@
+"""A commissioned simulated station, for a coordinator's own tests."""
+
+import json
+import os
+import shutil
+import subprocess
+import sysconfig
+import time
+import urllib.request
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+from urllib.error import HTTPError
+
+from stationd_client.address import Where
+from stationd_client.blocking import Client
+
+_START_S = 120
+_COMMISSION_S = 600
+
+
+class SimulatedStation:
+    """`with SimulatedStation(folder) as station:` runs the real daemon and the simulated bench.
+
+    `seed` chooses the bench's hidden errors. `rules` is a whole rules file, in place of the
+    example's. The logs stay in the folder, as `sim.log` and `run.log`.
+    """
+
+    def __init__(
+        self,
+        directory: Where,
+        *,
+        example: str = "colour",
+        rules: str | None = None,
+        seed: int = 1,
+        speed: float = 200,
+    ) -> None:
+        self.directory = Path(directory).absolute()
+        self.url = self._bench_url = ""
+        self._example, self._rules = example, rules
+        self._bench_options = (f"--seed={seed}", f"--speed={speed}")
+        self._tokens: dict[str, str] = {}
+        self._held = ExitStack()
+        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+        if (command := shutil.which("stationd", path=path)) is None:
+            raise FileNotFoundError("the `stationd` command is not installed")
+        self._command = [command, f"--dir={self.directory}"]
+
+    def __repr__(self) -> str:
+        return f"<simulated station in {self.directory}>"
+
+    def __enter__(self) -> Self:
+        self._run("init", f"--example={self._example}")
+        # A busy CI machine can miss a half-second heartbeat, and there is no bench to harm.
+        file = self.directory / "station.toml"
+        file.write_bytes(file.read_bytes().replace(b"timeout_ms = 500", b"timeout_ms = 2000"))
+        if self._rules is not None:
+            (self.directory / "rules.toml").write_text(self._rules, encoding="utf-8")
+        with ExitStack() as held:
+            bench, daemon = self._spawn(held, "sim", *self._bench_options), self._spawn(held, "run")
+            token = self.token("technician")
+            self._bench_url = self._url_in("sim.json", bench, "sim")
+            self.url = self._url_in("state/endpoint.json", daemon, "run")
+            self._run("commission", "--yes", token=token)
+            self._held = held.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._held.close()
+
+    def token(self, role: str = "coordinator") -> str:
+        if role not in self._tokens:
+            self._tokens[role] = self._run("token", "add", f"--role={role}", role).strip()
+        return self._tokens[role]
+
+    def client(self, role: str = "coordinator") -> Client:
+        """It is closed with the station."""
+        return self._held.enter_context(Client(self.directory, token=self.token(role)))
+
+    def truth(self) -> dict[str, Any]:
+        """What physically is, which the daemon does not know: `vessels`, `incidents` and more."""
+        return self._control("/truth", None)
+
+    def fault(self, kind: str, **details: Any) -> None:
+        """Such as `fault("drift", device="pump-red", gain=0.8)`."""
+        self._control("/fault", json.dumps({"kind": kind, **details}).encode())
+
+    def replace_plate(self, plate: str = "plate") -> None:
+        """On the bench and in the ledger, as a technician would."""
+        self._control("/hand", json.dumps({"do": "replace_plate", "plate": plate}).encode())
+        with Client(self.directory, token=self.token("technician")) as technician:
+            technician.call("labware.replace", labware=plate, reason="a test needs a fresh one")
+
+    def _control(self, path: str, body: bytes | None) -> dict[str, Any]:
+        headers = {"Content-Type": "application/json"}
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        request = urllib.request.Request(self._bench_url + path, body, headers)
+        try:
+            with direct.open(request) as answer:
+                return dict(json.load(answer))
+        except HTTPError as error:
+            with error:
+                raise ValueError(f"the simulated bench says: {error.read().decode()}") from None
+
+    def _run(self, *arguments: str, token: str = "") -> str:
+        done = subprocess.run(
+            [*self._command, *arguments],
+            env={**_environment(), "STATIOND_TOKEN": token},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=_COMMISSION_S,
+        )
+        if done.returncode:
+            raise RuntimeError(f"`stationd {arguments[0]}` failed: {done.stdout}{done.stderr}")
+        return done.stdout
+
+    def _spawn(self, held: ExitStack, name: str, *options: str) -> "subprocess.Popen[bytes]":
+        with (self.directory / f"{name}.log").open("ab") as log:
+            process = subprocess.Popen(
+                [*self._command, name, *options], env=_environment(), stdout=log, stderr=log
+            )
+        held.enter_context(process)
+        held.callback(process.kill)
+        return process
+
+    def _url_in(self, file: str, process: "subprocess.Popen[bytes]", name: str) -> str:
+        path, deadline = self.directory / file, time.monotonic() + _START_S
+        while not path.exists():
+            if process.poll() is not None or time.monotonic() > deadline:
+                log = (self.directory / f"{name}.log").read_text(encoding="utf-8")
+                raise RuntimeError(f"`stationd {name}` did not start: {log}")
+            time.sleep(0.02)
+        return str(json.loads(path.read_bytes())["url"])
+
+
+def _environment() -> dict[str, str]:
+    """Without whatever points at a real station, or puts the project's modules before ours."""
+    left_out = ("STATIOND_", "PYTHONPATH")
+    return {name: value for name, value in os.environ.items() if not name.startswith(left_out)}
