@@ -24,6 +24,7 @@ RUNNERS: tuple[Role, ...] = ("coordinator", *PEOPLE)
 
 Budget = Annotated[int, Field(ge=0, le=10**6)]
 Value = Number | Annotated[list[Number], Field(min_length=3, max_length=3)]
+Target = Annotated[dict[Name, Value], Field(min_length=1, max_length=1)]
 Planned = Annotated[
     dict[Name, Text | Number | bool | Recipe | list[Name] | None], Field(max_length=8)
 ]
@@ -34,7 +35,7 @@ class OpenParams(Model):
     """Chosen by the client. Station-wide and final."""
     task: Annotated[str, Field(min_length=1, max_length=65536)]
     """What it is for. Stored, and never interpreted."""
-    target: Annotated[dict[Name, Value], Field(min_length=1, max_length=1)] | None = None
+    target: Target | None = None
     """What progress is measured from: `{"lab": [L, a, b]}`, or one number such as `{"ph": 7}`."""
     max_samples: Budget | None = None
     """How many sample vessels it may fill. No limit, if left out."""

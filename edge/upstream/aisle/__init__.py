@@ -1,0 +1,1 @@
+"""A worker for the ticket gateway of the AISLE benchmark."""
