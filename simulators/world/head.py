@@ -27,6 +27,13 @@ class Head:
         self.films: dict[str, Liquid] = {nozzle: {} for nozzle in config.nozzles_mm}
         self.path: deque[Segment] = deque(maxlen=_SEGMENTS_KEPT)
         self.segments_travelled = 0
+        body, radius = config.body_mm, config.nozzle_radius_mm
+        tips = zip(*config.nozzles_mm.values(), (0, 0, 0), strict=True)
+        # On each axis, how far any part stands out. What lies beyond needs no exact test.
+        self._reach = [
+            (min(low, *along) - radius, max(high, *along) + radius)
+            for (low, high), along in zip((body.x, body.y, body.z), tips, strict=True)
+        ]
 
     def tip_mm(self, nozzle: str) -> Point:
         return shifted(self.position_mm, self.config.nozzles_mm[nozzle])
@@ -53,10 +60,13 @@ class Head:
         """The name of everything that a straight move from here would strike."""
         path = self.position_mm, to
         present = {name: item.place.box_mm for name, item in labware.items() if item.present}
-        reach = min(self.config.body_mm.z[0], *(z for *_, z in self.config.nozzles_mm.values()), 0)
-        lowest = min(path[0][2], to[2]) + reach
+        (left, right), (front, back), (bottom, _) = (
+            (min(start, end) + low, max(start, end) + high)
+            for start, end, (low, high) in zip(*path, self._reach, strict=True)
+        )
         for name, box in {"deck": _DECK, **solids, **present}.items():
-            if lowest < box.z[1] and (
+            near = left < box.x[1] and right > box.x[0] and front < box.y[1] and back > box.y[0]
+            if (near and bottom < box.z[1]) and (
                 box_hits(path, self.config.body_mm, box)
                 or self._nozzle_hits(path, box, labware.get(name))
             ):
