@@ -1,0 +1,1 @@
+"""Careless and cunning coordinators against the interlock, judged by the simulator's truth."""
