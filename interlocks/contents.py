@@ -68,7 +68,9 @@ class Contents(NamedTuple):
             drawn_parts, left_parts = {}, {}
             for reagent, part in self.parts.items():
                 # An error in any other part changes this one's share of what is drawn.
-                error = ceil((taken.slack + slack * most) * part.high / high) if high else 0
+                fullest = part.high + part.slack
+                richest = fullest / max(fullest, low - slack, 1)
+                error = ceil((taken.slack + slack * most) * richest)
                 drawn_parts[reagent] = _share(part, least, most, error, taken.high)
                 left_parts[reagent] = _share(part, 1 - most, 1 - least, error, left.high)
         rest = (self.traces, self.unchecked, self.suspect)

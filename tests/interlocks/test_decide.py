@@ -1,0 +1,152 @@
+"""Permits, stops, failing closed, and rules that do not fit the station."""
+
+import pytest
+
+from interlocks.case import Case
+from interlocks.decide import at_step
+from interlocks.rules.zone import ZoneCheck
+from protocol import events
+from protocol.model import InputError
+from protocol.operations import Assess, SetControl
+from protocol.permit import PermitError
+from protocol.records import Violation
+from tests.interlocks.bench import Bench, box, by_hand, names, rule, travel
+
+MOVE = travel(200, 200, 150)
+FAR = box((0, 5), (0, 5), (0, 5))
+
+
+def test_a_permit_is_for_one_operation_of_one_device_once():
+    bench = Bench()
+    permit, other = bench.decide(MOVE).permit, bench.decide(MOVE).permit
+    assert permit.operation is MOVE
+    permit.check("gantry")
+    with pytest.raises(PermitError, match="for gantry, not pump"):
+        permit.check("pump")
+    permit.spend()
+    with pytest.raises(PermitError, match="spent or revoked"):
+        permit.check("gantry")
+    other.check("gantry")
+
+
+def test_revoking_reaches_every_permit_and_none_comes_back():
+    bench = Bench()
+    permits = [bench.decide(MOVE).permit for _ in range(3)]
+    bench.permits.revoke_all()
+    bench.decide(MOVE).permit.check("gantry")
+    for permit in permits:
+        with pytest.raises(PermitError, match="spent or revoked"):
+            permit.check("gantry")
+
+
+def test_a_stopped_station_only_switches_things_off_until_a_reset():
+    bench, on = Bench(), SetControl("heater", "celsius", 40, 60)
+    bench.note(events.Stopped("the door", "station"), events.Stopped("later", "someone"))
+    for operation in (on, MOVE, by_hand("a", water=1)):
+        (found,) = bench.judge(operation)
+        assert (found.rule, found.message) == (
+            "station:stopped",
+            "The station is stopped: the door",
+        )
+    assert bench.judge(SetControl("heater", "celsius", None)) == []
+    bench.note(events.Reset("", "technician"))
+    assert bench.judge(on) == []
+    assert names(bench.judge(MOVE)) == ["station:position"]
+    assert names(bench.judge(bench.dose("water", "a", 5)[0])) == ["station:position"]
+
+
+def test_deciding_changes_nothing_and_gives_the_flows():
+    bench = Bench()
+    before, draw = bench.ledger.copy(), bench.dose("water", "a", 100)[0]
+    (flow,) = bench.decide(draw).flows
+    assert (flow.source, flow.target) == ("bottle-water", "pump:syringe")
+    assert flow.amount == (100_000, 100_000, 1100)
+    assert bench.ledger == before
+
+
+def test_an_offline_device_is_given_no_work():
+    (found,) = Bench().judge(MOVE, offline={"gantry": "it is silent"})
+    assert (found.kind, found.message) == ("device", "gantry is not available: it is silent")
+    assert Bench().judge(MOVE, offline={"pump": "it is silent"}) == []
+
+
+@pytest.mark.parametrize("hook", ["operation", "change", "step", "measurement", "watch"])
+def test_a_rule_that_raises_refuses(hook, monkeypatch):
+    monkeypatch.setattr(ZoneCheck, hook, lambda *_: 1 / 0)
+    monkeypatch.setattr(ZoneCheck, "vessels", {"a"})
+    bench = Bench(rule("zone", box_mm=FAR))
+    (found,) = [
+        *bench.check(MOVE, by_hand("a", water=1)),
+        *bench.interlock.judge_measurement("a", {}),
+        *bench.interlock.watch(bench.ledger, Case(0)),
+    ]
+    assert (found.rule, found.kind) == ("rule", "zone")
+    assert "could not be judged: ZeroDivisionError" in found.message
+
+
+def test_every_broken_rule_is_named():
+    bench = Bench(*(rule("volume", name, vessels="a", max_ul=5) for name in ("one", "two")))
+    assert names(bench.judge(by_hand("a", water=501))) == ["one", "two", "station:capacity"]
+
+
+def test_a_step_reports_the_first_violation_of_each_rule():
+    found = [Violation(name, "", text, "") for name, text in ("a1", "b2", "a3")]
+    assert [(v.rule, v.message, v.step) for v in at_step(found, 7)] == [
+        ("a", "1", 7),
+        ("b", "2", 7),
+    ]
+
+
+def test_queued_work_is_projected_as_it_was_rehearsed():
+    bench = Bench()
+    bench.calibrate("pump", "it leaks")
+    operations = [Assess("pump"), MOVE, *bench.dose("hcl", "a", 20), by_hand("a", water=5)]
+    rehearsed, projected = bench.ledger.copy(), bench.ledger.copy()
+    step = bench.interlock.rehearse(operations, rehearsed, Case(9))
+    bench.interlock.project(operations, projected, 9, None)
+    assert projected == rehearsed != bench.ledger
+    assert projected.calibrations["pump"][:5] == ({}, 9, 9, None, 1)
+    assert step.operations == operations
+    change = step.changes["a"]
+    assert (change.before.total.high, change.after.total.high) == (0, 25_000)
+    assert (change.adds, change.moved_nl) == (True, 25_000)
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        (rule("zone", "station:mine", box_mm=FAR), "may not start with"),
+        (rule("zone", "taken", box_mm=FAR), "another rule is named 'taken'"),
+        (rule("volume", vessels="a"), "forbids nothing"),
+        (rule("volume", vessels="a", min_ul=5.001, max_ul=5), "must be at most max_ul, 5"),
+        (rule("volume", vessels="tub", max_ul=5), "did you mean 'tube'"),
+        (rule("calibration", devices="heater"), "matches no device that takes a calibration"),
+        (rule("sensor", sensor="io.fume"), "did you mean 'io.fumes'"),
+        (rule("sensor", sensor="io.fumes", min=2, max=1), "must be at most max"),
+        (rule("sensor", sensor="io.fumes", then="stop", vessels="a"), "work only with"),
+        (rule("sensor", sensor="io.fumes", then="stop", box_mm=FAR), "work only with"),
+        (rule("setpoint", devices="heater"), "forbids nothing"),
+        (rule("setpoint", devices="heater", min=2, max=1), "must be at most max"),
+        (rule("setpoint", devices="shaker", max=1), "say which: rpm, tilt"),
+        (rule("colour_zone", vessels="a", lab=[100.1, 0, 0], delta_e=[0, 1]), "L must be"),
+        (rule("colour_zone", vessels="a", lab=[-0.1, 0, 0], delta_e=[0, 1]), "L must be"),
+        (rule("colour_zone", vessels="a", lab=[5, 0, -200.1], delta_e=[0, 1]), "L must be"),
+        (rule("colour_zone", vessels="a", lab=[5, 0, 0], delta_e=[2, 1]), "lower end first"),
+        (rule("ph_zone", vessels="a", ph=[3, 14.1]), "within 0 to 14"),
+        (rule("ph_zone", vessels="a", ph=[3, 2]), "within 0 to 14"),
+        (rule("ph_zone", vessels="waste", ph=[0, 2]), "matches no sample vessel"),
+        (rule("incompatible", classes=["acid", "acid"]), "one class twice"),
+        (rule("incompatible", classes=["acid", "bleech"]), "did you mean 'bleach'"),
+        (rule("concentration", vessels="a", reagent="hcl"), "forbids nothing"),
+        (rule("concentration", vessels="a", reagent="lye", max_molar=1), "no molar for lye"),
+        (rule("order", vessels="a", reagent="hcl"), "forbids nothing"),
+        (rule("order", vessels="a", reagent="hcl", not_after="lye", after_ul=1), "needs after"),
+        (rule("approval"), "forbids nothing"),
+        (rule("approval", reagent="hcl", above=1), "write a rule for each"),
+        (rule("approval", steps=["manuel"]), "did you mean 'manual'"),
+    ],
+)
+def test_a_rule_that_does_not_fit_the_station_is_an_error(table, words):
+    with pytest.raises(InputError, match=words) as raised:
+        Bench(rule("volume", "taken", vessels="a", min_ul=5, max_ul=5), table)
+    assert raised.value.path[:2] == ("rule", 1)

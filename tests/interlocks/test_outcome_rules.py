@@ -1,0 +1,110 @@
+"""Colour and pH zones. The predictors have their own tests; here a colour is dictated."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import pytest
+
+from protocol.operations import Grant
+from tests.interlocks.bench import Bench, by_hand, figures, layout_with, names, rule
+
+SHELL = rule("colour_zone", vessels=["a", "b"], lab=[50, 0, 0], delta_e=[2, 5])
+
+
+@dataclass
+class Dictated:
+    nearest: float
+    farthest: float
+    asked_about: list = field(default_factory=list)
+    lab = (52, 1, -1)
+    bound = 0.5
+
+    def colour(self, ledger, contents):
+        self.asked_about.append(contents.total.high)
+        return self
+
+    def distance_range(self, centre):
+        assert centre == (50, 0, 0)
+        return self.nearest, self.farthest
+
+
+@pytest.mark.parametrize(
+    ("nearest", "farthest", "refused"),
+    [(5.001, 6, False), (5, 6, True), (3, 4, True), (1, 2, True), (1, 1.999, False), (0, 9, True)],
+)
+def test_a_colour_is_refused_when_its_bound_touches_the_band(nearest, farthest, refused):
+    found = Bench(SHELL, outcomes=Dictated(nearest, farthest)).check(by_hand("a", water=9))
+    assert figures(found) == ([("rule", nearest, 5)] if refused else [])
+    for each in found:
+        assert "more than 5.5 from" in each.remedy
+        assert ("may narrow the bound" in each.remedy) == ((nearest, farthest) != (3, 4))
+
+
+def test_a_colour_is_judged_once_at_the_end_of_the_step():
+    outcomes = Dictated(9, 10)
+    Bench(SHELL, outcomes=outcomes).check(by_hand("a", water=9, lye=3), by_hand("tube", water=1))
+    assert outcomes.asked_about == [12_000]
+
+
+def test_a_colour_that_cannot_be_predicted_is_refused():
+    (found,) = Bench(SHELL).check(by_hand("a", water=9))
+    assert "cannot be predicted: the station has no proven colour" in found.message
+    assert "stationd commission" in found.remedy
+
+
+def test_only_a_reference_in_a_clean_reserved_well_is_exempt_and_only_from_outcomes():
+    layout = layout_with()
+    layout.vessels["a"] = replace(layout.vessels["a"], reserved=True)
+    sour = rule("ph_zone", "sour", vessels="a", ph=[0, 3])
+    bench = Bench(SHELL, sour, rule("volume", "step", vessels="a", max_step_ul=10), layout=layout)
+    assert bench.check(by_hand("a", hcl=10), grant=Grant.REFERENCE) == []
+    assert names(bench.check(by_hand("a", hcl=11), grant=Grant.REFERENCE)) == ["step"]
+    assert names(bench.check(by_hand("b", hcl=10), grant=Grant.REFERENCE)) == ["rule"]
+    assert names(bench.check(by_hand("a", hcl=10), grant=Grant.SERVICE)) == ["rule", "sour"]
+    bench.fill("a", water=1)
+    assert names(bench.check(by_hand("a", hcl=10), grant=Grant.REFERENCE)) == ["rule", "sour"]
+
+
+@pytest.mark.parametrize(
+    ("step", "inside"), [(1.99, False), (2.02, True), (4.99, True), (5.1, False)]
+)
+def test_a_measured_colour_inside_the_band_is_a_violation(step, inside):
+    interlock, measured = Bench(SHELL).interlock, {"lab": [50 + step, 0, 0]}
+    distance = step / (1 + 0.015 * (step / 2) ** 2 / (20 + (step / 2) ** 2) ** 0.5)
+    expected = [("rule", pytest.approx(distance, abs=1e-3), 5)] if inside else []
+    assert figures(interlock.judge_measurement("a", measured)) == expected
+    assert interlock.judge_measurement("tube", measured) == []
+    assert interlock.judge_measurement("a", {"mass_g": 1}) == []
+
+
+def test_a_ph_zone_judges_the_end_of_a_step():
+    bench = Bench(rule("ph_zone", vessels="a", ph=[0, 3]))
+    (found,) = bench.check(by_hand("a", water=90, hcl=10))
+    low, high = map(float, re.search(r"at pH (\S+) to (\S+),", found.message).groups())
+    assert 1.9 < low < 2.04 < high < 2.1
+    assert bench.check(by_hand("a", water=90, hcl=10, lye=20)) == []
+    assert bench.check(by_hand("a", water=400, hcl=1)) == []
+    (found,) = bench.check(by_hand("a", vinegar=1))
+    assert "the acids and bases in vinegar are not declared" in found.message
+
+
+def test_a_ph_zone_counts_a_doubtful_dose_and_pump_error():
+    bench = Bench(rule("ph_zone", vessels="a", ph=[0, 4]))
+    assert bench.check(by_hand("a", hcl=20, lye=20.6)) == []
+    assert names(bench.check(*bench.dose("hcl", "a", 20), *bench.dose("lye", "a", 20.6))) == [
+        "rule"
+    ]
+    bench.interrupt(by_hand("a", lye=50))
+    assert names(bench.check(by_hand("a", hcl=20))) == ["rule"]
+
+
+@pytest.mark.parametrize(
+    ("band", "inside", "outside"),
+    [([4, 6], [4, 6], [3.999, 6.001]), ([0, 3], [-0.5, 3], [3.001]), ([11, 14], [14.5], [10.999])],
+)
+def test_a_measured_ph_inside_the_range_is_a_violation(band, inside, outside):
+    interlock = Bench(rule("ph_zone", vessels="a", ph=band)).interlock
+    for ph in inside:
+        assert figures(interlock.judge_measurement("a", {"ph": ph})) == [("rule", ph, None)]
+    for ph in [*outside, None]:
+        assert interlock.judge_measurement("a", {"ph": ph}) == []

@@ -1,0 +1,200 @@
+"""The limits that hold with no rule at all, and the metering behind them."""
+
+from dataclasses import replace
+from math import nan, pi
+
+import pytest
+
+from interlocks.metering import delivered_ul, flows_of, largest_stroke_nl, steps_for
+from protocol import events
+from protocol.operations import Draw, Grant, Initialise, Push, SetControl
+from protocol.steps import WEEK_S
+from tests.interlocks.bench import REAGENTS, Bench, by_hand, figures, names
+
+UNSOUND = ["station:plan"]
+
+
+def test_a_vessel_holds_its_capacity_with_the_pumps_tolerance():
+    bench = Bench().fill("a", water=398.9)
+    assert bench.check(*bench.dose("water", "a", 100)) == []
+    found = bench.fill("a", water=398.901).check(*bench.dose("water", "a", 100))
+    assert figures(found) == [("station:capacity", 500.001, 500)]
+    assert "room for 99.999 µL" in found[0].remedy
+
+
+def test_capacity_allows_for_a_pump_that_was_found_to_have_drifted():
+    bench = Bench()
+    bench.do(*bench.dose("water", "a", 100)).note(events.DriftFound("pump", "drift", {}, [], []))
+    assert bench.check(by_hand("a", water=299.12)) == []
+    assert figures(bench.check(by_hand("a", water=300))) == [("station:capacity", 501.1, 500)]
+
+
+def test_a_source_gives_all_but_its_dead_volume_and_the_tolerance():
+    bench = Bench().fill("bottle-water", water=201.1)
+    assert bench.check(*bench.dose("water", "a", 100)) == []
+    found = bench.fill("bottle-water", water=201.099).check(*bench.dose("water", "a", 100))
+    assert figures(found) == [("station:empty", 100, 99.999)]
+    found = bench.fill("bottle-water").check(*bench.dose("water", "a", 100))
+    assert figures(found) == [("station:empty", 100, 0)]
+
+
+def test_a_source_is_taken_to_have_given_all_of_a_doubtful_draw():
+    bench = Bench().fill("bottle-water", water=300)
+    bench.interrupt(bench.dose("water", "a", 100)[0]).initialise()
+    assert figures(bench.check(*bench.dose("water", "a", 100))) == [("station:empty", 100, 97.8)]
+
+
+def test_nothing_is_pumped_into_a_source():
+    bench = Bench().fill("barrel", water=10)
+    assert names(bench.check(*bench.dose("water", "barrel", 5))) == ["station:source"]
+
+
+def test_a_dose_is_from_the_least_dose_to_a_stroke():
+    bench = Bench()
+    assert bench.check(*bench.dose("water", "waste", 1)) == []
+    assert figures(bench.check(*bench.dose("water", "waste", 0.999))) == [
+        ("station:range", 0.999, 1)
+    ]
+    assert bench.check(*bench.dose("water", "waste", 1000)) == []
+    found = bench.check(*bench.dose("water", "waste", 1000.1))
+    assert figures(found) == [("station:range", 1000.1, 999.9)]
+    assert names(bench.judge(Draw("pump", "bottle-water", 1, 5000, 0))) == ["station:range"]
+
+
+def test_steps_follow_the_calibration():
+    bench = Bench()
+    pump = bench.layout.pumps["pump"]
+    bench.calibrate("pump", gain=0.8, offset_ul=-0.4)
+    assert steps_for(bench.ledger, "pump", pump, 100_000) == 1255
+    assert steps_for(bench.ledger, "pump", pump, 100_050) == 1256
+    assert delivered_ul(bench.ledger, "pump", pump, 1256) == 100.08
+    assert largest_stroke_nl(bench.ledger, "pump", pump) == 799_520
+    assert bench.judge(Draw("pump", "bottle-water", 1, 100_000, 1255)) == []
+    assert names(bench.judge(Draw("pump", "bottle-water", 1, 100_000, 1000))) == UNSOUND
+
+
+def test_a_pump_pushes_just_what_it_drew():
+    bench = Bench()
+    draw, push = bench.dose("water", "a", 100)
+    assert names(bench.judge(push)) == UNSOUND
+    assert bench.do(draw).judge(push) == []
+    for wrong in (draw, replace(push, steps=999), replace(push, volume_nl=99_999)):
+        assert names(bench.judge(wrong)) == UNSOUND
+    assert bench.judge(Push("pump", "waste", 14, 1, 1000, calibrated=False)) == []
+
+
+def test_a_port_must_lead_to_the_vessel():
+    bench = Bench()
+    draw, push = bench.dose("water", "a", 100)
+    assert names(bench.judge(replace(draw, port=2))) == UNSOUND
+    assert names(bench.do(draw).judge(replace(push, port=12))) == UNSOUND
+
+
+@pytest.mark.parametrize(
+    ("target", "grant", "allowed"),
+    [
+        ("cup", Grant.SERVICE, True),
+        ("waste", Grant.SERVICE, True),
+        ("a", Grant.SERVICE, False),
+        ("cup", Grant.NONE, False),
+        ("waste", Grant.REFERENCE, False),
+    ],
+)
+def test_an_unproven_pump_doses_only_into_the_cup_or_waste(target, grant, allowed):
+    bench = Bench()
+    trial = bench.strokes("bottle-water", target, 100, calibrated=False)
+    assert names(bench.check(*trial, grant=grant)) == ([] if allowed else UNSOUND)
+
+
+def test_an_unproven_stroke_is_taken_at_its_worst_gain_and_may_be_air():
+    bench = Bench()
+    bench.do(*bench.strokes("bottle-water", "cup", 100, calibrated=False))
+    assert bench.total("bottle-water") == (9_875_000, 9_925_000, 1100)
+    assert bench.total("cup") == (0, 125_000, 1100)
+
+
+def test_a_pump_is_initialised_only_in_service_and_into_waste():
+    bench = Bench()
+    assert bench.judge(Initialise("pump", "waste", 14), grant=Grant.SERVICE) == []
+    assert names(bench.judge(Initialise("pump", "waste", 14))) == UNSOUND
+    assert names(bench.judge(Initialise("pump", "a", 11), grant=Grant.SERVICE)) == UNSOUND
+    assert names(bench.judge(Initialise("pump", "waste", 11), grant=Grant.SERVICE)) == UNSOUND
+
+
+def test_a_syringe_never_seen_empty_may_be_full_of_any_of_its_reagents():
+    bench = Bench()
+    assert flows_of(Initialise("pump", "waste", 14), bench.ledger, bench.layout) == ()
+    del bench.ledger.vessels["pump:syringe"]
+    assert bench.initialise().parts("waste") == dict.fromkeys(REAGENTS, (0, 1_250_000))
+    assert bench.ledger.usage == {}
+
+
+@pytest.mark.parametrize(
+    ("position", "refused"),
+    [
+        ((50, 100, 30), []),
+        ((50, 96, 17), []),
+        ((50, 100, 30.001), UNSOUND),
+        ((50, 95.999, 17), UNSOUND),
+        ((30, 100, 17), UNSOUND),
+        ((), ["station:position"]),
+    ],
+)
+def test_a_nozzle_doses_only_from_just_above_the_mouth(position, refused):
+    bench = Bench().at(*position)
+    assert names(bench.check(*bench.strokes("bottle-water", "tube", 10, "needle"))) == refused
+
+
+def test_a_needle_draws_only_near_the_floor_of_a_vessel_with_a_known_depth():
+    bench = Bench().fill("tube", water=500).fill("sink", water=5000)
+    draw = bench.strokes("tube", "a", 10, "needle")[0]
+    assert bench.at(50, 100, 5).judge(draw) == []
+    assert names(bench.at(50, 100, 5.001).judge(draw)) == UNSOUND
+    assert names(bench.at(250, 100, 16).judge(replace(draw, source="sink"))) == UNSOUND
+
+
+def test_a_needle_stays_under_the_surface():
+    below_ul, bench = pi * 5**2 * 1, Bench().at(50, 100, 4)
+    draw = bench.strokes("tube", "a", 100, "needle")[0]
+    assert bench.fill("tube", water=179.64).judge(draw) == []
+    found = bench.fill("tube", water=179.639).judge(draw)
+    assert figures(found) == [("station:empty", 100, pytest.approx(179.639 - 1.1 - below_ul))]
+
+
+def test_a_pump_with_no_valve_pushes_from_its_barrel():
+    bench = Bench().at(30, 100, 17)
+    draw, push = bench.strokes("barrel", "tube", 100, "press")
+    assert names(bench.judge(draw)) == UNSOUND
+    assert names(bench.judge(replace(push, steps=999))) == UNSOUND
+    assert bench.judge(push) == []
+    assert bench.do(push).total("tube") == (100_000, 100_000, 1100)
+    assert bench.total("barrel") == (9_900_000, 9_900_000, 1100)
+    bench.do(bench.strokes("barrel", "sink", 100, "press", calibrated=False)[1])
+    bench.do(bench.strokes("barrel", "cup", 100, "press", calibrated=False)[1])
+    assert (bench.total("sink")[:2], bench.total("cup")[:2]) == ((0, 125_000), (75_000, 125_000))
+
+
+@pytest.mark.parametrize(
+    ("device", "control", "value", "limit"),
+    [
+        ("heater", "celsius", 20, None),
+        ("heater", "celsius", 90, None),
+        ("heater", "celsius", 37.3, None),
+        ("heater", "celsius", 19.9, 20),
+        ("heater", "celsius", 90.1, 90),
+        ("heater", "celsius", 37.25, 0.1),
+        ("shaker", "rpm", 899.123, None),
+        ("shaker", "rpm", 900.001, 900),
+        ("shaker", "tilt", -5.001, -5),
+    ],
+)
+def test_a_control_is_refused_and_never_clamped_or_rounded(device, control, value, limit):
+    found = Bench().judge(SetControl(device, control, value, 60))
+    assert figures(found) == ([("station:range", value, limit)] if limit else [])
+
+
+def test_a_control_needs_a_number_and_a_finite_lease():
+    bench = Bench()
+    assert names(bench.judge(SetControl("shaker", "rpm", nan, 60))) == ["station:range"]
+    for lease_s, refused in ((0, UNSOUND), (0.5, []), (WEEK_S, []), (WEEK_S + 1, UNSOUND)):
+        assert names(bench.judge(SetControl("shaker", "rpm", 5, lease_s))) == refused
