@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from string import Template
 
+from edge.files.folder import inherit_owner
 from edge.files.rules_file import rules_schema
 from edge.files.toml_file import FileError
 from protocol.names import require
@@ -33,6 +34,7 @@ def write_example(name: str, directory: Path) -> list[str]:
     directory.mkdir(parents=True, exist_ok=True)
     for file, text in texts.items():
         (directory / file).write_text(text, encoding="utf-8")
+        inherit_owner(directory / file)
     return list(texts)
 
 

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.service.bare import bare_rig
@@ -20,3 +22,12 @@ def idle(tmp_path):
     rig = bare_rig(tmp_path / "station")
     yield rig
     rig.close()
+
+
+@pytest.fixture
+def root(tmp_path):
+    """An empty system, for `--root`."""
+    if not all(map(shutil.which, ("systemctl", "systemd-sysusers", "systemd-analyze"))):
+        pytest.skip("systemd is not installed")
+    (tmp_path / "root").mkdir()
+    return tmp_path / "root"
