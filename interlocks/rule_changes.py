@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from interlocks.rules.base import Rule
 from protocol.layout import Layout
+from protocol.names import matching
 
 Direction = Literal["looser", "tighter", "both", "neither"]
 
@@ -74,7 +75,10 @@ def _edits(old: Rule, new: Rule, layout: Layout) -> Iterator[RuleChange]:
 
 
 def _scope_edits(old: Rule, new: Rule, key: str, layout: Layout) -> Iterator[RuleChange]:
-    was, now = (getattr(rule.bind(layout), key) for rule in (old, new))
+    # A check may watch more than its rule names: a sensor rule with a box watches the gantry.
+    was, now = (
+        matching(getattr(rule, key), getattr(rule.bind(layout), key), key) for rule in (old, new)
+    )
     # Covering a device also lets a coordinator calibrate it, if the rule says so.
     grants = getattr(new, "coordinator_may_calibrate", False)
     if lost := was - now:

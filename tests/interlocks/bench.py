@@ -127,6 +127,14 @@ def reading(value, quality="good", age_s=0.0, rate_per_s=None):
     return {"io.fumes": SensorState(value, quality, age_s, rate_per_s)}
 
 
+def submitted(action, run=None):
+    return events.Submitted(action, "queued", [], [], "planner", "coordinator", "", [], run)
+
+
+def progressed(action, status):
+    return events.Progressed(action, status, 0, "")
+
+
 class Bench:
     """Homed and calibrated at time 0, with 10 mL in every source."""
 

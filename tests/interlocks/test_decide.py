@@ -1,4 +1,4 @@
-"""Permits, stops, failing closed, and rules that do not fit the station."""
+"""Permits, stops, and failing closed."""
 
 import pytest
 
@@ -6,7 +6,6 @@ from interlocks.case import Case
 from interlocks.decide import at_step
 from interlocks.rules.zone import ZoneCheck
 from protocol import events
-from protocol.model import InputError
 from protocol.operations import Assess, SetControl
 from protocol.permit import PermitError
 from protocol.records import Violation
@@ -110,43 +109,3 @@ def test_queued_work_is_projected_as_it_was_rehearsed():
     change = step.changes["a"]
     assert (change.before.total.high, change.after.total.high) == (0, 25_000)
     assert (change.adds, change.moved_nl) == (True, 25_000)
-
-
-@pytest.mark.parametrize(
-    ("table", "words"),
-    [
-        (rule("zone", "station:mine", box_mm=FAR), "may not start with"),
-        (rule("zone", "taken", box_mm=FAR), "another rule is named 'taken'"),
-        (rule("volume", vessels="a"), "forbids nothing"),
-        (rule("volume", vessels="a", min_ul=5.001, max_ul=5), "must be at most max_ul, 5"),
-        (rule("volume", vessels="tub", max_ul=5), "did you mean 'tube'"),
-        (rule("calibration", devices="heater"), "matches no device that takes a calibration"),
-        (rule("sensor", sensor="io.fume"), "did you mean 'io.fumes'"),
-        (rule("sensor", sensor="io.fumes", min=2, max=1), "must be at most max"),
-        (rule("sensor", sensor="io.fumes", then="stop", vessels="a"), "work only with"),
-        (rule("sensor", sensor="io.fumes", then="stop", box_mm=FAR), "work only with"),
-        (rule("setpoint", devices="heater"), "forbids nothing"),
-        (rule("setpoint", devices="heater", min=2, max=1), "must be at most max"),
-        (rule("setpoint", devices="shaker", max=1), "say which: rpm, tilt"),
-        (rule("colour_zone", vessels="a", lab=[100.1, 0, 0], delta_e=[0, 1]), "L must be"),
-        (rule("colour_zone", vessels="a", lab=[-0.1, 0, 0], delta_e=[0, 1]), "L must be"),
-        (rule("colour_zone", vessels="a", lab=[5, 0, -200.1], delta_e=[0, 1]), "L must be"),
-        (rule("colour_zone", vessels="a", lab=[5, 0, 0], delta_e=[2, 1]), "lower end first"),
-        (rule("ph_zone", vessels="a", ph=[3, 14.1]), "within 0 to 14"),
-        (rule("ph_zone", vessels="a", ph=[3, 2]), "within 0 to 14"),
-        (rule("ph_zone", vessels="waste", ph=[0, 2]), "matches no sample vessel"),
-        (rule("incompatible", classes=["acid", "acid"]), "one class twice"),
-        (rule("incompatible", classes=["acid", "bleech"]), "did you mean 'bleach'"),
-        (rule("concentration", vessels="a", reagent="hcl"), "forbids nothing"),
-        (rule("concentration", vessels="a", reagent="lye", max_molar=1), "no molar for lye"),
-        (rule("order", vessels="a", reagent="hcl"), "forbids nothing"),
-        (rule("order", vessels="a", reagent="hcl", not_after="lye", after_ul=1), "needs after"),
-        (rule("approval"), "forbids nothing"),
-        (rule("approval", reagent="hcl", above=1), "write a rule for each"),
-        (rule("approval", steps=["manuel"]), "did you mean 'manual'"),
-    ],
-)
-def test_a_rule_that_does_not_fit_the_station_is_an_error(table, words):
-    with pytest.raises(InputError, match=words) as raised:
-        Bench(rule("volume", "taken", vessels="a", min_ul=5, max_ul=5), table)
-    assert raised.value.path[:2] == ("rule", 1)

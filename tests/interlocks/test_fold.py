@@ -1,0 +1,291 @@
+"""What each event does to the ledger, and to nothing else in it."""
+
+from dataclasses import replace
+
+import pytest
+
+from interlocks.ledger import Calibration, Ledger, PendingSample
+from protocol import events
+from protocol.operations import Assess, Home, Outcome, Sense, SetControl
+from protocol.samples import Sample
+from tests.interlocks.bench import HOME, Bench, by_hand, progressed, submitted, travel
+
+DOOR = events.Stopped("the door", "ann")
+LOST = {"position_mm": None, "plungers": {}}
+
+
+def sample(number=0):
+    return Sample({"water": number}, (50, 0, 0))
+
+
+def drifted(pump="pump"):
+    return events.DriftFound(pump, "it drifted", {}, [], [])
+
+
+def charted(*weigh):
+    return events.Charted("a", {"pump": {"under": 1}, "needle": {"over": 2}}, {}, list(weigh))
+
+
+def measured():
+    """Two pumps made `a`, one of them made `b`, and both wells have been measured."""
+    bench = Bench()
+    bench.do(*bench.dose("water", "a", 10), *bench.strokes("bottle-water", "a", 10, "needle"))
+    bench.do(*bench.dose("water", "b", 10))
+    bench.note(events.SampleTaken("a", sample(1), False), events.SampleTaken("b", sample(2), True))
+    return bench
+
+
+@pytest.mark.parametrize(
+    ("event", "changed"),
+    [
+        (events.Started("1", clock_behind=False), LOST),
+        (DOOR, {"stop": DOOR, **LOST}),
+        (events.DeviceLost("pump", ""), {"plungers": {"needle": 0}}),
+        (events.DeviceLost("gantry", "", carries_head=True), {"position_mm": None}),
+        (events.DeviceFound("pump", ""), {}),
+        (events.MadeSafe("heater"), {}),
+        (events.Taught("tube", (1, 2, 3), "", ""), {"offsets_mm": {"tube": (1, 2, 3)}}),
+        (events.CornersMarked("camera", [(1, 2)], ""), {"corners_px": {"camera": [(1, 2)]}}),
+        (events.FileChanged("station.toml", "x", None), {"files": {"station.toml": "x"}}),
+        (
+            events.RulesApplied("x", "9f", "", ""),
+            {"files": {"rules.toml": "x"}, "rules_hash": "9f"},
+        ),
+        (events.Reinstated("nobody", "", ""), {}),
+        (events.Ended("never begun", Outcome.DONE), {}),
+        (events.Settled("never in doubt", "failed", 1, "", ""), {}),
+        (progressed("never opened", "done"), {}),
+    ],
+    ids=lambda each: getattr(each, "event", ""),
+)
+def test_an_event_changes_only_its_own_part(event, changed):
+    bench = Bench()
+    before = bench.ledger.copy()
+    bench.note(event)
+    assert bench.ledger == replace(before, **changed)
+
+
+def test_a_copy_shares_nothing_that_can_change():
+    ledger = Bench().ledger
+    twin = ledger.copy()
+    assert twin == ledger
+    for name, value in vars(twin).items():
+        assert not isinstance(value, dict | list | set) or value is not getattr(ledger, name)
+
+
+def test_the_first_cause_of_a_stop_is_kept_across_a_restart_and_a_reset_starts_nothing():
+    bench = Bench()
+    bench.note(DOOR, events.Started("1", False), events.Stopped("restart", "station"))
+    assert bench.ledger.stop == DOOR
+    bench.note(events.Reset("", "technician"))
+    assert (bench.ledger.stop, bench.ledger.position_mm, bench.ledger.plungers) == (None, None, {})
+
+
+def test_a_move_that_ends_after_a_stop_gives_no_position():
+    bench = Bench()
+    bench.note(events.Began("id", 0, travel(1, 2, 3), ()), DOOR, events.Ended("id", Outcome.DONE))
+    assert (bench.ledger.position_mm, bench.ledger.in_flight) == (None, None)
+
+
+def test_a_restored_backup_stops_the_station_and_keeps_an_earlier_cause():
+    cause = "it was restored from a backup of May: check what every vessel holds"
+    bench = Bench().do(by_hand("a", water=1), action="last")
+    assert bench.ledger.last_operation_of == "last"
+    bench.note(events.Restored("May"))
+    assert bench.ledger.stop == events.Stopped(cause, "station")
+    assert bench.ledger.last_operation_of is None
+    bench.note(events.Reset("", ""), DOOR, events.Restored("May"))
+    assert bench.ledger.stop == events.Stopped(f"the door; then {cause}", "ann")
+
+
+def test_the_latest_changes_on_disk_are_shown_until_acknowledged():
+    bench = Bench()
+    bench.note(*(events.FileChanged("rules.toml", "", str(number)) for number in range(25)))
+    assert bench.ledger.unacknowledged == tuple(("rules.toml", str(n)) for n in range(5, 25))
+    bench.note(events.FilesAcknowledged("", "officer"))
+    assert bench.ledger.unacknowledged == ()
+
+
+def test_the_head_is_where_it_was_last_seen_to_arrive():
+    bench = Bench().do(travel(50, 100, 4, "tube"))
+    assert (bench.ledger.position_mm, bench.ledger.inside) == ((50, 100, 4), "tube")
+    assert bench.do(travel(1, 1, 1), ending=Outcome.NOT_DONE).ledger.position_mm == (50, 100, 4)
+    for operation in (travel(1, 1, 1), Home("gantry", HOME)):
+        assert bench.at(50, 100, 4).interrupt(operation).ledger.position_mm is None
+    bench.do(Home("gantry", HOME))
+    assert (bench.ledger.position_mm, bench.ledger.inside) == (HOME, None)
+
+
+def test_a_plunger_is_followed_only_while_its_place_is_known():
+    bench = Bench()
+    draw, push = bench.dose("water", "a", 10)
+    assert bench.do(draw).ledger.plungers == {"pump": 100, "needle": 0}
+    bench.note(events.DeviceLost("pump", ""))
+    assert bench.do(push).ledger.plungers == {"needle": 0}
+    assert bench.initialise().ledger.plungers == {"pump": 0, "needle": 0}
+
+
+def test_a_control_is_taken_to_be_on_until_it_is_known_to_be_off():
+    bench, settings = Bench(), lambda: bench.ledger.settings
+    bench.now_s = 100
+    bench.do(SetControl("shaker", "rpm", 300, 60)).interrupt(SetControl("shaker", "tilt", 2, 5))
+    assert settings() == {"shaker": {"rpm": (300, 160), "tilt": (2, 105)}}
+    earlier = bench.ledger.copy()
+    bench.interrupt(SetControl("shaker", "rpm", None)).do(SetControl("shaker", "tilt", None))
+    assert settings() == {"shaker": {"rpm": (300, 160)}}
+    assert len(earlier.settings["shaker"]) == 2
+    assert bench.do(SetControl("shaker", "rpm", None)).ledger.settings == {}
+    bench.do(SetControl("heater", "celsius", 40, 60)).note(events.MadeSafe("heater"))
+    assert settings() == {}
+
+
+def test_an_action_is_open_until_its_final_status_and_only_unknown_keeps_its_doubt():
+    for status, doubts in (("unknown", ["id"]), ("failed", [])):
+        bench = Bench()
+        bench.note(submitted("id"), progressed("id", "running"))
+        assert bench.ledger.open_actions == {"id": None}
+        bench.interrupt(by_hand("a", water=5), action="id").note(progressed("id", status))
+        assert (bench.ledger.open_actions, list(bench.ledger.doubts)) == ({}, doubts)
+        assert bench.total("a") == (0, 5000, 0)
+
+
+def test_setting_vessels_records_the_lot_and_keeps_residue_unless_cleaned():
+    bench = Bench().fill("a", hcl=5)
+    bench.note(events.VesselsSet(["a", "b"], {"water": 7}, False, "lot 4", "", ""))
+    assert [bench.total(name) for name in "ab"] == [(7, 7, 0)] * 2
+    assert [bench.ledger.contents(name).traces for name in "ab"] == [{"water", "hcl"}, {"water"}]
+    assert (bench.ledger.lots["a"], bench.ledger.lots["b"]) == ("lot 4", "lot 4")
+
+
+def test_a_calibration_starts_afresh_and_a_failed_one_keeps_the_last_correction():
+    bench = Bench()
+    bench.do(*bench.dose("water", "a", 10)).note(charted("pump"))
+    bench.now_s = 50
+    bench.calibrate("pump", gain=0.9)
+    assert bench.ledger.calibrations["pump"] == Calibration({"gain": 0.9}, 50, 50)
+    assert bench.ledger.charts == {"needle": {"over": 2}}
+    bench.calibrate("pump", "it leaks", gain=0.1)
+    assert bench.ledger.calibrations["pump"] == Calibration({"gain": 0.9}, 50, 50, "it leaks")
+    bench.calibrate("new", "it leaks", gain=0.1)
+    assert bench.ledger.calibrations["new"] == Calibration({"gain": 0.1}, 50, 50, "it leaks")
+
+
+def test_a_clock_that_went_back_leaves_every_age_unknown():
+    bench = Bench()
+    bench.note(events.Started("1", clock_behind=True))
+    assert {each.age_known for each in bench.ledger.calibrations.values()} == {False}
+
+
+def test_a_rehearsed_calibration_keeps_the_correction_in_force():
+    bench = Bench()
+    bench.calibrate("pump", gain=0.9)
+    del bench.ledger.calibrations["needle"]
+    bench.interlock.project([Assess("pump"), Assess("needle")], bench.ledger, 7, None)
+    assert bench.ledger.calibrations["pump"] == Calibration({"gain": 0.9}, 7, 7)
+    assert bench.ledger.calibrations["needle"] == Calibration({}, 7, 7)
+
+
+def test_a_pump_remembers_which_actions_it_served_since_its_last_check():
+    bench = Bench()
+    dose = bench.dose("water", "waste", 1)
+    bench.do(*dose, *dose, action="x").interrupt(*dose, action="y").do(*dose, action="x")
+    bench.interrupt(*bench.strokes("bottle-water", "waste", 1, calibrated=False), action="z")
+    bench.interrupt(dose[0], action="z")
+    bench.interlock.project(dose, bench.ledger, 0, None)
+    served = Calibration({}, 0, 0, None, 5, 5, ("x", "y", "x"))
+    assert bench.ledger.calibrations["pump"] == served
+    bench.note(charted("pump"))
+    assert bench.ledger.calibrations["pump"] == served._replace(needs_weighing=True)
+    bench.now_s = 9
+    bench.note(events.CheckPassed("pump", {}))
+    assert bench.ledger.calibrations["pump"] == Calibration({}, 0, 9, None, 5)
+    assert bench.ledger.charts == {"needle": {"over": 2}}
+
+
+def test_the_actions_that_a_pump_served_are_kept_up_to_a_thousand():
+    bench, served = Bench(), tuple(map(str, range(1000)))
+    bench.ledger.calibrations["pump"] = Calibration({}, 0, 0, actions_since_check=served)
+    bench.do(*bench.dose("water", "a", 1), action="next")
+    assert bench.ledger.calibrations["pump"].actions_since_check == (*served[1:], "next")
+
+
+@pytest.mark.parametrize("kind", ["light", "colour", "fluorescence", "ph"])
+def test_a_measurement_is_a_use_and_needs_a_calibration(kind):
+    bench, look = Bench(), Sense("reader", kind)
+    assert bench.do(look).ledger.calibrations["reader"] == Calibration({}, 0, 0, None, 1, 1)
+    del bench.ledger.calibrations["reader"]
+    assert [found.kind for found in bench.judge(look)] == ["calibration"]
+    assert "reader" not in bench.do(look).ledger.calibrations
+
+
+def test_a_sample_teaches_only_once_every_pump_that_made_it_has_passed_a_check():
+    bench = measured()
+    ledger = bench.ledger
+    assert (ledger.sampled, ledger.reference_wells) == ({"a", "b"}, {"b"})
+    assert (ledger.samples, ledger.reference_samples, len(ledger.pending_samples)) == ((), (), 2)
+    bench.note(events.CheckPassed("pump", {}))
+    assert (ledger.samples, ledger.reference_samples) == ((), (sample(2),))
+    assert ledger.pending_samples == (PendingSample(sample(1), {"needle"}, False),)
+    assert (ledger.contents("a").unchecked, ledger.contents("b").unchecked) == ({"needle"}, set())
+    bench.note(events.CheckPassed("needle", {}), events.SampleTaken("tube", sample(3), True))
+    assert (ledger.samples, ledger.pending_samples) == ((sample(1),), ())
+    assert (ledger.reference_samples, ledger.reference_wells) == (
+        (sample(2), sample(3)),
+        {"b", "tube"},
+    )
+
+
+@pytest.mark.parametrize("drift", [True, False])
+def test_what_a_pump_made_before_a_drift_or_a_new_calibration_never_teaches(drift):
+    bench = measured()
+    bench.do(*bench.strokes("bottle-water", "cup", 10, "needle"))
+    bench.note(drifted("needle")) if drift else bench.calibrate("needle")
+    ledger = bench.ledger
+    assert [each.sample for each in ledger.pending_samples] == [sample(2)]
+    assert ledger.sampled == {"a", "b", "cup"}
+    assert ledger.contents("a").unchecked == {"pump"}
+    assert [ledger.contents(name).suspect for name in "ab"] == [drift, False]
+    bench.calibrate("pump")
+    assert ledger.contents("a").suspect == drift
+
+
+def test_a_drift_ends_the_pumps_chart_and_its_list_of_actions():
+    bench = Bench()
+    bench.do(*bench.dose("water", "a", 10)).note(charted("pump"), drifted())
+    assert bench.ledger.calibrations["pump"] == Calibration({}, 0, 0, "it drifted", 1, 1)
+    assert bench.ledger.charts == {"needle": {"over": 2}}
+
+
+def test_suspicion_and_the_pumps_behind_a_liquid_go_where_it_goes():
+    bench = Bench()
+    bench.do(*bench.strokes("bottle-water", "tube", 200, "needle")).note(drifted("needle"))
+    bench.do(*bench.dose("hcl", "tube", 10), *bench.strokes("tube", "b", 20, "needle"))
+    held = bench.do(by_hand("b", water=1)).ledger.contents("b")
+    assert (held.suspect, held.unchecked) == (True, {"pump", "needle"})
+
+
+def test_a_vessel_that_changes_is_no_longer_the_sample_that_was_measured():
+    bench = measured().do(by_hand("a", water=1))
+    assert (bench.ledger.sampled, bench.ledger.reference_wells) == ({"b"}, {"b"})
+    bench.note(events.SampleTaken("a", sample(), True))
+    assert (bench.fill("b").ledger.sampled, bench.ledger.reference_wells) == ({"a"}, {"a"})
+
+
+@pytest.mark.parametrize(
+    ("vessel", "reference", "where", "most"),
+    [
+        ("tube", False, "samples", 100),
+        ("tube", True, "reference_samples", 50),
+        ("a", False, "pending_samples", 100),
+    ],
+)
+def test_only_the_latest_samples_are_kept(vessel, reference, where, most):
+    bench = measured()
+    bench.note(*(events.SampleTaken(vessel, sample(n), reference) for n in range(most + 3)))
+    kept = [getattr(each, "sample", each) for each in getattr(bench.ledger, where)]
+    assert kept == [sample(n) for n in range(3, most + 3)]
+
+
+def test_a_new_ledger_knows_nothing():
+    assert Ledger().contents("a").total == (0, 0, 0)
+    assert (Ledger().run_of("planner"), Ledger().sole_user(0)) == (None, None)
