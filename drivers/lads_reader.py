@@ -13,8 +13,9 @@ from drivers.base import Driver, Sensed, Setup
 from drivers.confirm import after_acting, before_acting, looks
 from drivers.errors import DeviceError, NoReply, NotDone, WrongDevice
 from drivers.links.opcua import OBJECTS, UA, BrowseName, Call, OpcUaLink, Value
+from drivers.links.opcua_security import SessionOptions
 from protocol.devices import Capabilities
-from protocol.model import Model, Positive
+from protocol.model import Positive
 from protocol.operations import Sense
 from protocol.permit import Permit
 from protocol.readings import Reading
@@ -23,7 +24,7 @@ DI, LADS = f"{UA}DI/", f"{UA}LADS/"
 FUNCTIONS = ("Wavelengths", "Spectrum", "ScanCount", "ScannedWell")
 
 
-class Options(Model):
+class Options(SessionOptions):
     device: str | None = None
     """The device's browse name, if the server has several."""
     unit: str | None = None
@@ -46,7 +47,7 @@ class LadsReader(Driver):
         super().__init__(setup)
         self._options = Options.model_validate(setup.device.options)
         self._timeout_s = setup.device.link.timeout_s
-        self._link = OpcUaLink(setup)
+        self._link = OpcUaLink(setup, self._options.security)
         self._nodes: dict[str, ua.NodeId] = {}
         self._scanning = False
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,8 +11,10 @@ from typing import Any, NamedTuple
 from asyncua import Client, ua
 
 from drivers.base import Setup
-from drivers.errors import DeviceError, LinkDown, NoReply, NotDone
+from drivers.errors import DeviceError, LinkDown, NoReply, NotDone, WrongDevice
+from drivers.links import opcua_security
 from drivers.links.common import NotSent, check_identity, check_permit, trace
+from drivers.links.opcua_security import Security
 from protocol.model import InputError
 from protocol.permit import Permit
 from protocol.readings import Quality
@@ -23,6 +26,12 @@ OBJECTS = ua.NodeId(ua.ObjectIds.ObjectsFolder)
 # asyncua's own probe drops the session of a server that is slow for this long. Polls do that job.
 PROBE_S = 3600.0
 SESSION_MS = 30_000
+# Servers lock an account that is tried too often.
+LOGIN_PAUSE_S = 60.0
+LOGIN_REFUSALS = frozenset(
+    getattr(ua.StatusCodes, f"Bad{name}")
+    for name in ("UserAccessDenied", "IdentityTokenInvalid", "IdentityTokenRejected")
+)
 REFUSALS = frozenset(
     getattr(ua.StatusCodes, f"Bad{name}")
     for name in (
@@ -60,12 +69,17 @@ class Write:
 class OpcUaLink:
     """Read (and browse), act and halt. Nodes are good until the next `identify`."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, security: Security | None = None) -> None:
         self._device = setup.name
         self._identity = setup.device.identity
         self._link = setup.device.link
         if not self._link.address.startswith("opc.tcp://"):
             raise InputError("must start with opc.tcp://", "link", "address")
+        if "@" in self._link.address:
+            problem = "cannot hold credentials, which would be journalled; use options.security"
+            raise InputError(problem, "link", "address")
+        self._credentials = opcua_security.load(security, setup.folder) if security else None
+        self._login_refused: tuple[float, str] | None = None
         self._client: Client | None = None
         self._identified = False
         self.namespaces: list[str] = []
@@ -73,9 +87,8 @@ class OpcUaLink:
     async def identify(self, discover: Callable[[], Awaitable[str]]) -> str:
         """Start a new session. `discover` finds the driver's nodes and returns the identity."""
         await self.close()
-        self._client = await self._new_client()
+        await self._connect()
         async with self._session() as client:
-            await client.connect()
             self.namespaces = await client.get_namespace_array()
         identity = await discover()
         check_identity(self._device, identity, self._identity)
@@ -92,10 +105,20 @@ class OpcUaLink:
             for child in children
         }
 
-    async def read(self, *nodes: ua.NodeId) -> list[Value]:
+    async def find(self, namespace: str, identifier: ua.NodeId) -> ua.NodeId | None:
+        """The node with this identifier in the namespace with this URI, if there is one."""
+        if namespace not in self.namespaces:
+            return None
+        node = ua.NodeId(identifier.Identifier, self.namespaces.index(namespace))
+        (node_class,) = await self.read(node, attribute=ua.AttributeIds.NodeClass)
+        return node if node_class.quality == "good" else None
+
+    async def read(
+        self, *nodes: ua.NodeId, attribute: ua.AttributeIds = ua.AttributeIds.Value
+    ) -> list[Value]:
         """In one request. A bad value is None."""
         async with self._session() as client:
-            results = await client.uaclient.read_attributes(list(nodes), ua.AttributeIds.Value)
+            results = await client.uaclient.read_attributes(list(nodes), attribute)
         values = [_value(result) for result in results]
         trace(self._link.address, "in", repr(values))
         return values
@@ -119,8 +142,36 @@ class OpcUaLink:
             finally:
                 client.disconnect_socket()
 
-    async def _new_client(self) -> Client:
+    async def _connect(self) -> None:
+        if self._login_refused and time.monotonic() < self._login_refused[0]:
+            raise LinkDown(self._login_refused[1])
+        self._client = self._new_client()
+        if self._credentials:
+            self._credentials.apply(self._client)
+        try:
+            async with self._session() as client:
+                await client.connect()
+        except DeviceError as error:
+            if self._credentials and getattr(error.__cause__, "code", None) in LOGIN_REFUSALS:
+                problem = f"{self._device}'s server refused the user or password"
+                self._login_refused = (time.monotonic() + LOGIN_PAUSE_S, problem)
+                raise LinkDown(problem) from error
+            if not isinstance(error.__cause__, ConnectionRefusedError):
+                await self._explain_refusal()
+            raise
+
+    async def _explain_refusal(self) -> None:
+        """A failed handshake gives no reason, so ask what the server offers. Sends no secret."""
+        try:
+            endpoints = await self._new_client().connect_and_get_server_endpoints()
+        except Exception:  # The first failure is the one to report.
+            return
+        if problem := opcua_security.mismatch(self._credentials, endpoints):
+            raise WrongDevice(f"{self._device}'s server {problem}")
+
+    def _new_client(self) -> Client:
         client = Client(self._link.address, self._link.timeout_s, watchdog_intervall=PROBE_S)
+        client.name = client.description = "stationd"
         client.session_timeout = SESSION_MS
         return client
 

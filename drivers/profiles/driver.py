@@ -4,7 +4,6 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from math import inf, isfinite
 from typing import ClassVar, NamedTuple
 
@@ -12,6 +11,7 @@ from drivers.base import Driver, Setup
 from drivers.confirm import after_acting, before_acting, looks
 from drivers.errors import DeviceError, LinkDown, NotDone, WrongDevice
 from drivers.profiles.model import Check, Command, Point, Profile, Sensor, Switch, is_multiple
+from drivers.profiles.patterns import match
 from protocol.devices import Capabilities, Control
 from protocol.model import InputError
 from protocol.operations import SetControl
@@ -77,9 +77,8 @@ class Order(NamedTuple):
 def passes(check: Check, sample: Sample) -> bool:
     if check.matches is None:
         return _reads(check, sample, check.equals)
-    pattern = check.matches.replace("[", "[[]").replace("?", "[?]")
     is_good_text = sample.quality == "good" and isinstance(sample.raw, str)
-    return is_good_text and fnmatchcase(str(sample.raw), pattern)
+    return is_good_text and match(check.matches, str(sample.raw)) is not None
 
 
 def reading_of(point: Point, sample: Sample) -> Reading:
@@ -181,8 +180,10 @@ class ProfileDriver(Driver):
             unchanged = self._bus.writes_at_once and not command.read_back and refused[0] == before
             raise (NotDone if unchanged else DeviceError)(f"{self.name} did not take {name}")
         if command.start:
+            start = Order.to_switch(command.start)
             with after_acting():
-                await self._send(permit, start := Order.to_switch(command.start))
+                if await self._unconfirmed([start], 0):  # Some refuse to start what is running.
+                    await self._send(permit, start)
                 if await self._unconfirmed([start, setting], command.confirm_s):
                     raise DeviceError(f"{self.name} did not start at that {name}")
 

@@ -162,9 +162,8 @@ class ModbusBus(Bus):
         for query, registers in spans(cast(Sequence[Register], points)):
             words = await self._link.read(query)
             for each in registers:
-                samples.append(
-                    Sample(each.decode(words[each.address - query.address :][: each.count]))
-                )
+                start = each.address - query.address
+                samples.append(Sample(each.decode(words[start : start + each.count])))
         return samples
 
     async def act(self, permit: Permit, point: Point, raw: float | None) -> None:

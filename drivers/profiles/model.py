@@ -1,12 +1,15 @@
 """What every profile says, whatever its protocol. Each protocol adds how a point is addressed."""
 
+import re
 from collections.abc import Mapping
+from decimal import Decimal
 from math import inf, isclose
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from drivers.base import Driver, Setup
+from drivers.profiles.patterns import VALUE, Pattern
 from protocol.model import InputError, Model, Name, NonNegative, Number, Positive
 from protocol.names import require
 
@@ -48,8 +51,8 @@ class Point(Model):
         return (value - self.offset) / self.scale
 
     def from_raw(self, raw: float) -> float:
-        # 375 × 0.1 must be 37.5, or a reading right at a rule's limit would break it.
-        return float(f"{raw * self.scale + self.offset:.15g}")
+        # 3 × 0.1 must be 0.3, or a reading right at a rule's limit would break it.
+        return float(Decimal(str(raw)) * Decimal(str(self.scale)) + Decimal(str(self.offset)))
 
     def agrees(self, found: float, wanted: float, tolerance: float = 0) -> bool:
         floating = 0 if self.raw_step else abs(wanted - self.offset) * _FLOAT_ERROR
@@ -69,13 +72,15 @@ class Check(Point):
 
     equals: float | None = None
     """For a number."""
-    matches: Words | None = None
-    """For text: the whole of it, with * for any characters."""
+    matches: Pattern | None = None
+    """For text: the whole of it, with {any} for any characters."""
 
     @model_validator(mode="after")
     def _expects_something(self) -> Self:
         if (self.equals is None) == (self.matches is None):
             raise InputError("give either equals (a number) or matches (text)")
+        if self.matches and VALUE in self.matches:
+            raise InputError(f"cannot have {VALUE}", "matches")
         return self
 
 
@@ -97,12 +102,17 @@ class Fault(Point):
     """While it is not `healthy`, commands are refused and readings are bad."""
 
     healthy: float
-    codes: dict[Annotated[str, Field(pattern=r"^(0|-?[1-9][0-9]*)$")], Words] = Field(
-        default_factory=dict
-    )
+    codes: dict[str, Words] = Field(default_factory=dict)
     """What each code means."""
     spoils: list[Name] | None = None
     """The readings that it makes bad. All, if left out."""
+
+    @model_validator(mode="after")
+    def _codes_are_numbers(self) -> Self:
+        for code in self.codes:
+            if not re.fullmatch("0|-?[1-9][0-9]*", code):
+                raise InputError("a code is a whole number, in decimal", "codes", code)
+        return self
 
 
 class Switch(Point):

@@ -56,6 +56,8 @@ class Register(Point):
         if self.type == "text":
             return data.decode("ascii", "replace").strip("\0 ")
         (number,) = struct.unpack(f">{_CODES[self.type]}", data)
+        if self.type == "float32":
+            return _shortest(number)
         return float(number if self.bit is None else number >> self.bit & 1)
 
     def _in_order(self, words: Sequence[int]) -> tuple[int, ...]:
@@ -99,6 +101,15 @@ class Writable(Register):
         if self.bit is not None:
             raise InputError("cannot be written without changing the other bits", "bit")
         return self
+
+
+def _shortest(number: float) -> float:
+    """The float32 nearest to 0.1 reads 0.1, so that it meets a rule's limit of 0.1."""
+    for digits in range(6, 9):
+        short = float(f"{number:.{digits}g}")
+        if abs(short) < 3.4e38 and struct.pack("f", short) == struct.pack("f", number):
+            return short
+    return number
 
 
 def spans(registers: Sequence[Register]) -> list[tuple[Read, list[Register]]]:

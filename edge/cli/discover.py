@@ -1,0 +1,34 @@
+"""`stationd discover`."""
+
+from typing import Annotated
+
+import typer
+
+from edge.cli.common import HERE, Dir, fail, reporting
+from edge.files.folder import Folder
+
+
+def discover(
+    device: Annotated[str, typer.Argument(help="Its name in station.toml.")],
+    browse_name: Annotated[
+        str | None, typer.Option(help="Which device, if the server has several.")
+    ] = None,
+    directory: Dir = HERE,
+) -> None:
+    """Browse an OPC UA LADS device, with reads only, and print a draft of its profile."""
+    import asyncio
+
+    from drivers.errors import DeviceError
+    from drivers.profiles.lads import draft
+    from edge.files.opcua_device import opcua_link
+
+    with reporting():
+        link = opcua_link(Folder(directory), device)
+    try:
+        typer.echo(asyncio.run(draft(link, browse_name)), nl=False)
+    except DeviceError as error:
+        fail(str(error))
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(discover)
