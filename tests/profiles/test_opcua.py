@@ -1,0 +1,217 @@
+"""Against two servers of LADS devices, each of which takes only secure sessions with a password."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from drivers.errors import DeviceError, LinkDown, WrongDevice
+from drivers.links.opcua import OpcUaLink
+from drivers.profiles.lads import draft
+from edge.files.folder import Folder
+from edge.files.opcua_device import opcua_link
+from edge.files.station_file import load_station
+from edge.files.toml_file import FileError
+from protocol.operations import Sense
+from protocol.permit import PermitError
+from protocol.readings import Reading
+from tests.drivers.bench import Leave
+from tests.profiles.support import changed, example, load, setting, write_station
+from tests.support.shared import shared_data
+from tests.support.station import rule, rules_of, wait_until
+
+HERE = Path(__file__).parent
+SHAKER = example("Example shaker")
+SECURITY = changed(example("options.security]"), "devices.shaker", "devices.device")
+PASSWORD = "correct hörse, battery"
+BOUNDS = "# Give the min and max that are safe on this bench. The device declares 0 to 100."
+
+
+@pytest.fixture(scope="module")
+def keys(tmp_path_factory):
+    """Made with the page's own command."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    folder, command = tmp_path_factory.mktemp("keys"), example("openssl req")
+    for_server = command.replace(" station.", " server.").replace('d:station"', 'd:server"')
+    for_server = changed(for_server, "clientAuth", "serverAuth")
+    export = "openssl x509 -in server.pem -outform der -out shaker.der"
+    subprocess.run(["sh", "-ec", command + for_server + export], cwd=folder, check=True)
+    (folder / "shaker.password").write_bytes(f"{PASSWORD}\r\n".encode())
+    (folder / "shaker.password").chmod(0o600)
+    return folder
+
+
+@pytest.fixture(scope="module", params=["node sets", "node-opcua"])
+def address(request, keys):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = str(spare.getsockname()[1])
+    if request.param == "node sets":
+        command = [sys.executable, HERE / "lads_server.py", port, keys, shared_data("opcua")]
+    elif shutil.which("node") and (HERE / "node_opcua/node_modules").exists():
+        command = ["node", HERE / "node_opcua/server.js", port, keys]
+    else:
+        pytest.skip("needs node, and `npm install --no-package-lock` in tests/profiles/node_opcua")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        try:
+            said = []
+            for line in server.stdout:
+                said.append(line)
+                if line == b"serving\n":
+                    break
+            assert said[-1:] == [b"serving\n"], b"".join(said).decode()
+            yield f"opc.tcp://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def copy_keys(keys, folder):
+    for name in ("shaker.der", "station.pem", "station.key", "shaker.password"):
+        shutil.copy(keys / name, folder)
+    return folder
+
+
+@pytest.fixture
+def folder(keys, tmp_path):
+    return copy_keys(keys, tmp_path)
+
+
+async def test_the_example_calls_its_method_only_under_a_permit(address, folder, make):
+    shaker = make(SHAKER, address, SECURITY)
+    assert await shaker.connect() == "Example shaker SH-4"
+    await shaker.perform(setting("rpm", 250))
+    with pytest.raises(PermitError):
+        await shaker.perform(setting("rpm", 900, revoked=True))
+    assert await shaker.poll() == {"speed": Reading(12.5), "rpm": Reading(250)}
+    await shaker.halt()
+    assert (await shaker.poll())["rpm"] == Reading(0)
+
+
+async def test_a_browsed_device_needs_only_its_bounds(address, folder, make):
+    station = write_station(folder, "", address, SECURITY)
+    with pytest.raises(WrongDevice, match="'Incubator', 'Reader'"):
+        await draft(opcua_link(station, "device"))
+    text = await draft(opcua_link(station, "device"), "Incubator")
+    assert '# "Trace" has no single number' in text
+    with pytest.raises(FileError, match=r"commands\.shelf_heat\.min: is required"):
+        make(text, address, SECURITY)
+
+    incubator = make(changed(text, BOUNDS, "min = 20\nmax = 50"), address, SECURITY)
+    assert await incubator.connect() == "Incubator INC-9"
+    assert incubator.capabilities.readings["shelf_heat_current"] == "°C"
+    await incubator.make_safe()
+    for celsius in (30, 37.1):
+        await incubator.perform(setting("shelf_heat", celsius))
+    assert await incubator.poll() == {
+        "co2_air": Reading(5),
+        "humidity": Reading(80, "uncertain"),
+        "oxygen": Reading(None, "bad"),
+        "shelf_heat_current": Reading(21.5),
+        "shelf_heat": Reading(37.1),
+    }
+    await incubator.make_safe()
+
+
+async def test_an_uncertain_read_back_confirms_nothing(address, folder, make):
+    humidity = "di:DeviceSet/maker:Incubator/lads:FunctionalUnitSet/maker:Main/lads:FunctionSet"
+    spaces = ", ".join(f'{m.lower()} = "http://opcfoundation.org/UA/{m}/"' for m in ("DI", "LADS"))
+    profile = changed(SHAKER, "namespaces = {", f"namespaces = {{ {spaces},")
+    profile = changed(profile, 'root = "maker:Shaker"', "")
+    profile = changed(profile, "maker:Model", "maker:Shaker/maker:Model")
+    profile = changed(profile, "maker:Setpoint", f"{humidity}/maker:Humidity/lads:SensorValue")
+    shaker = make(profile + "confirm_s = 0", address, SECURITY)
+    await shaker.connect()
+    with pytest.raises(DeviceError, match="did not take"):
+        await shaker.perform(setting("rpm", 80))
+
+
+async def test_the_plate_reader_scans(address, folder):
+    file = write_station(folder, "", address, f'options.device = "Reader"\n{SECURITY}').station_file
+    text = changed(file.read_text(), '"instrument"', '"reader"\nvessels = "well"')
+    file.write_text(changed(text, "device.toml", "lads-reader") + "[vessels.well]\ncapacity_ul = 1")
+    reader = load_station(Folder(folder)).drivers["device"]
+    try:
+        assert await reader.connect() == "Reader R-9"
+        sensed = await reader.perform(Leave(Sense("device", "light", "plate/B3")))
+        assert sensed.values["counts"] == [10, 20]
+    finally:
+        await reader.close()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("s=Speed", "s=Sped", "has no node"),
+        ('maker:Shake"', 'maker:Stir"', "has no Stir in urn:example:shaker"),
+        ("SH-{any}", "ST-{any}", "identifies as 'SH-4'"),
+        ('"shaker.der"', '"station.pem"', "has a certificate other than"),
+        (SECURITY, "", "takes only secure sessions"),
+    ],
+    ids=["node", "method", "model", "certificate", "no security"],
+)
+async def test_a_server_that_does_not_fit_is_refused(address, folder, make, old, new, message):
+    shaker = make(SHAKER.replace(old, new), address, SECURITY.replace(old, new), timeout_s=3)
+    with pytest.raises(WrongDevice, match=message):
+        await shaker.connect()
+    with pytest.raises(DeviceError):
+        await shaker.halt()
+
+
+async def test_a_wrong_password_is_not_tried_again_at_once(address, folder, make, monkeypatch):
+    (folder / "shaker.password").write_text("wrong")
+    shaker = make(SHAKER, address, SECURITY)
+    for _ in range(2):
+        with pytest.raises(LinkDown, match="refused the user or password"):
+            await shaker.connect()
+        monkeypatch.setattr(OpcUaLink, "_new_client", None)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda at: (at / "station.key").chmod(0o644), "private_key: station.key is open to"),
+        (lambda at: (at / "shaker.password").chmod(0o604), "password_file: shaker.password is op"),
+        (lambda at: (at / "shaker.password").write_text(""), "password_file: .* on one line"),
+        (lambda at: (at / "shaker.der").unlink(), "server_certificate: its file cannot be read"),
+        (lambda at: (at / "station.pem").write_text("x"), "certificate: station.pem is not a"),
+    ],
+)
+def test_a_bad_key_file_is_a_configuration_error(folder, spoil, message):
+    spoil(folder)
+    with pytest.raises(FileError, match=rf"line \d+: devices.device.options.security.{message}"):
+        load(folder, SHAKER, "opc.tcp://127.0.0.1:1", SECURITY)
+
+
+def test_credentials_in_the_address_are_refused_unquoted(folder):
+    with pytest.raises(FileError, match="cannot hold credentials") as raised:
+        load(folder, SHAKER, "opc.tcp://me:hunter2@127.0.0.1:1")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_the_daemon_judges_quality_and_keeps_its_secrets(address, keys, new_rig):
+    rig = new_rig()
+    rig.environment["STATIOND_TRACE"] = "1"
+    write_station(copy_keys(keys, rig.directory), "", address, f"{SECURITY}[server]\nport = 0")
+    text = rig.cli("discover", "device", "--browse-name", "Incubator", check=True).stdout
+    assert tomllib.loads(text)["identity"]["matches"] == "INC-9"
+    (rig.directory / "device.toml").write_text(changed(text, BOUNDS, "min = 20\nmax = 50"))
+    humid = rule("humid", "sensor", 'sensor = "device.humidity"', "min = 50")
+    rig.folder.rules_file.write_text(f"format = 1\n{humid}")
+    rig.start_daemon()
+    wait_until(lambda: rig.state()["devices"]["device"]["online"])
+    rig.commission()
+    step = {"do": "set", "device": "device", "control": "shelf_heat", "value": 37}
+    assert rules_of(rig.coordinator.run(step)) == ["humid"]
+    assert rig.state()["sensors"]["device.oxygen"]["quality"] == "bad"
+
+    told = json.dumps([rig.observer.call("station.describe"), rig.state()]).encode()
+    rig.end_daemon()
+    kept = b"".join(path.read_bytes() for path in rig.folder.state.glob("journal*"))
+    assert b"shaker.password" in kept
+    for secret in (b"battery", (keys / "station.key").read_bytes().splitlines()[5]):
+        assert secret not in told + kept + rig.log().encode()
