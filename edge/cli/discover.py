@@ -21,11 +21,13 @@ def discover(
     from drivers.errors import DeviceError
     from drivers.profiles.lads import draft
     from edge.files.opcua_device import opcua_link
+    from edge.service.logs import logging_to_stderr
 
     with reporting():
         link = opcua_link(Folder(directory), device)
     try:
-        typer.echo(asyncio.run(draft(link, browse_name)), nl=False)
+        with logging_to_stderr():  # Standard output is the profile.
+            typer.echo(asyncio.run(draft(link, browse_name)), nl=False)
     except DeviceError as error:
         fail(str(error))
 

@@ -51,10 +51,19 @@ class Devices:
         code = ua.StatusCode(getattr(ua.StatusCodes, status))
         await node.write_value(ua.DataValue(ua.Variant(value, ua.VariantType.Double), code))
         if unit:
-            await (await node.get_child("EURange")).write_value(ua.Range(0.0, 100.0))
             units = ua.EUInformation(DisplayName=ua.LocalizedText(unit))
-            await (await node.get_child("EngineeringUnits")).write_value(units)
+            for name, fact in (("EURange", ua.Range(0.0, 100.0)), ("EngineeringUnits", units)):
+                await self.describe(node, name, fact)
         return node
+
+    async def describe(self, node, name, fact):
+        """asyncua leaves out the parts that come from a child's own type."""
+        try:
+            part = await node.get_child(name)
+        except ua.uaerrors.BadNoMatch:
+            part = await node.add_property(ua.NodeId(0, self.own), ua.QualifiedName(name), fact)
+        await part.write_value(fact)
+        return part
 
     async def sensor(self, functions, name, value, *details):
         kind = ARRAY_SENSOR if isinstance(value, list) else SENSOR
@@ -74,8 +83,7 @@ class Devices:
         await self.put(await self.child(control, "CurrentValue"), 21.5, unit="°C")
         await self.put(await self.child(control, "TargetValue"), 20.0, unit="°C")
         machine = await self.child(control, "ControlFunctionState")
-        state = await machine.get_child("CurrentState")
-        await state.write_value(ua.LocalizedText("Stopped"))
+        state = await self.describe(machine, "CurrentState", ua.LocalizedText("Stopped"))
         for name, after in (("Start", "Running"), ("Stop", "Stopped")):
 
             async def switch(_parent, after=after):
@@ -93,7 +101,7 @@ class Devices:
         await self.sensor(functions, "ScannedWell", 14.0)
         count = await self.sensor(functions, "ScanCount", 0.0)
         machine = await self.child(unit, "FunctionalUnitState")
-        await (await machine.get_child("CurrentState")).write_value(ua.LocalizedText("Stopped"))
+        await self.describe(machine, "CurrentState", ua.LocalizedText("Stopped"))
 
         async def scan(_parent, _properties):
             await self.put(count, await count.read_value() + 1)

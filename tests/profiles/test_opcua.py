@@ -41,7 +41,8 @@ def keys(tmp_path_factory):
     for_server = command.replace(" station.", " server.").replace('d:station"', 'd:server"')
     for_server = changed(for_server, "clientAuth", "serverAuth")
     export = "openssl x509 -in server.pem -outform der -out shaker.der"
-    subprocess.run(["sh", "-ec", command + for_server + export], cwd=folder, check=True)
+    script = command + for_server + export
+    subprocess.run(["sh", "-ec", script], cwd=folder, check=True, capture_output=True)
     (folder / "shaker.password").write_bytes(f"{PASSWORD}\r\n".encode())
     (folder / "shaker.password").chmod(0o600)
     return folder
