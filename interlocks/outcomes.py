@@ -19,7 +19,9 @@ _NO_SAMPLES = Unpredictable(
 class Outcomes:
     """Keeps the last fit, because fitting is slow and the samples seldom change."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, on_demand: bool = True) -> None:
+        """Unless `on_demand`, only `refit` fits, and questions are answered from the last fit."""
+        self._on_demand = on_demand
         self._fitted: tuple[tuple[Sample, ...], tuple[Sample, ...], ColourModel | None]
         self._fitted = ((), (), None)
         self._remembered: tuple[ColourModel | None, dict[object, ColourPrediction | Unpredictable]]
@@ -33,16 +35,21 @@ class Outcomes:
         references, samples, _ = self._fitted
         return (references, samples) == (ledger.reference_samples, ledger.samples)
 
-    def model(self, ledger: Ledger) -> "ColourModel | None":
-        if not self.is_current(ledger):
-            references, samples = ledger.reference_samples, ledger.samples
-            model = None
-            if references or samples:
-                from interlocks.prediction.colour import fit  # numpy, only where there is colour
+    def refit(self, ledger: Ledger) -> None:
+        if self.is_current(ledger):
+            return
+        references, samples = ledger.reference_samples, ledger.samples
+        model = None
+        if references or samples:
+            from interlocks.prediction.colour import fit  # numpy, only where there is colour
 
-                model = fit([*references, *samples])
-            self._fitted = (references, samples, model)
-        return self._fitted[2]
+            model = fit([*references, *samples])
+        self._fitted = (references, samples, model)
+
+    def model(self, ledger: Ledger) -> "ColourModel | None":
+        if self._on_demand:
+            self.refit(ledger)
+        return self.latest
 
     def colour(self, ledger: Ledger, contents: Contents) -> "ColourPrediction | Unpredictable":
         if (model := self.model(ledger)) is None:

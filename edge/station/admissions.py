@@ -40,6 +40,7 @@ class Admissions:
 
     async def check(self, request: Request) -> dict[str, Any]:
         self._vet(request)
+        await self._core.rules.learn()
         async with self.lock:
             request, barred = await enter_run(self._core, request)
             ledger = await self._after_queue()
@@ -52,7 +53,7 @@ class Admissions:
         def forecasts() -> Iterator[None]:
             changed = dict.fromkeys(vessel for step in plan.steps for vessel in step.changes)
             named = [name for name in changed if name in interlock.layout.vessels]
-            for name, forecast in forecast_vessels(named, interlock, ledger):
+            for name, forecast in forecast_vessels(named, interlock, rehearsal.ledger):
                 vessels[name] = forecast
                 yield
 
@@ -158,7 +159,6 @@ class Admissions:
 
     async def _after_queue(self, *, queued: bool = True) -> Ledger:
         """The ledger as it will be when everything admitted so far is done."""
-        await self._core.rules.learn()
         ledger, now_s = self._core.ledger.copy(), self._core.journal.now_s()
         ahead = filter(None, [self._book.running, *(self._book.queue if queued else ())])
         work = [(iter(list(action.remaining)), action.request.run) for action in ahead]
@@ -176,17 +176,21 @@ class Admissions:
     async def _rehearse(
         self, request: Request, ledger: Ledger, action: Action | None = None
     ) -> Rehearsal:
-        core = self._core
+        core, has_learnt = self._core, self._core.rules.has_learnt
         promised = (v for other in self._book.open.values() for v in other.record.vessels if v)
         rehearsal = Rehearsal(
             core.rules.planner_for(request.run),
             request,
-            ledger,
+            ledger if has_learnt else ledger.copy(),
             core.case(action.approved if action else frozenset()),
             vessels=action.record.vessels if action else (),
             taken=frozenset(promised),
         )
         await in_slices(rehearsal)
+        # Only a refusal, being final, waits for a refit. A step meets the new fit before it runs.
+        if not has_learnt and any(each.kind == "colour_zone" for each in rehearsal.plan.violations):
+            await core.rules.learn()
+            return await self._rehearse(request, ledger, action)
         # A stop may have come while it was being played.
         rehearsal.plan.add(standing_violations(request, core.ledger), 0)
         return rehearsal

@@ -16,11 +16,12 @@ from protocol.layout import Layout
 
 class RulesInForce:
     def __init__(self, layout: Layout, rules: Rules, ledger: Ledger) -> None:
-        self._ledger, self._outcomes = ledger, Outcomes()
+        # A fit takes about as long as the guard waits, so judging must never start one.
+        self._ledger, self._outcomes = ledger, Outcomes(on_demand=False)
         self._fitting = asyncio.Lock()
         self.layout = layout
         self.replace(rules)
-        self._outcomes.model(ledger)
+        self._outcomes.refit(ledger)
 
     @property
     def interlock(self) -> Interlock:
@@ -47,8 +48,12 @@ class RulesInForce:
     def planner_for(self, run_id: str | None) -> Planner:
         return self.for_runs.get(run_id or "", self.planner)
 
+    @property
+    def has_learnt(self) -> bool:
+        return self._outcomes.is_current(self._ledger)
+
     async def learn(self) -> None:
         """Refit the colour model, off the event loop, if there are new proven samples."""
-        while not self._outcomes.is_current(self._ledger):
+        while not self.has_learnt:
             async with self._fitting:
-                await asyncio.to_thread(self._outcomes.model, self._ledger.copy())
+                await asyncio.to_thread(self._outcomes.refit, self._ledger.copy())
