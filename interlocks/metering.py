@@ -4,9 +4,10 @@ from math import ceil, floor
 
 from interlocks.ledger import Ledger
 from protocol.devices import Pump
-from protocol.events import Amount, Flow
+from protocol.events import Amount, Began, Flow
 from protocol.layout import Layout, syringe_of
 from protocol.operations import ByHand, Draw, Initialise, Operation, Push
+from protocol.records import Dose
 from protocol.volume import microlitres, nanolitres
 
 
@@ -56,6 +57,41 @@ def flows_of(operation: Operation, ledger: Ledger, layout: Layout) -> tuple[Flow
                 if volume
             )
     return ()
+
+
+def doses_of(
+    began: Began, flows: tuple[Flow, ...], done: bool, ledger: Ledger, layout: Layout
+) -> tuple[Dose, ...]:
+    """`ledger` is as it was before the operation."""
+    operation = began.operation
+    if isinstance(operation, ByHand):
+        asked = dict(operation.additions_nl)
+        return tuple(
+            Dose(
+                began.step,
+                "",
+                flow.target,
+                microlitres(asked.get(flow.reagent or "", 0)),
+                microlitres(flow.amount.high) if done else None,
+                {flow.reagent or "": None},
+            )
+            for flow in flows
+        )
+    if not (isinstance(operation, Push) and operation.calibrated):
+        return ()
+    name, pump = operation.device, layout.pumps[operation.device]
+    lots = {layout.vessels[source].holds: ledger.lots.get(source) for source in pump.sources}
+    held = ledger.contents(flows[0].source or "").parts
+    return (
+        Dose(
+            began.step,
+            name,
+            operation.target,
+            microlitres(operation.volume_nl),
+            delivered_ul(ledger, name, pump, operation.steps) if done else None,
+            {reagent: lots.get(reagent) for reagent, part in held.items() if part.low},
+        ),
+    )
 
 
 def amount_of(stroke: Draw | Push, pump: Pump) -> Amount:

@@ -201,6 +201,11 @@ class Store:
             limit,
         )
 
+    def newest_with(self, topic: str, path: str, limit: int) -> list[Row]:
+        """The latest events of a topic that have a value at this JSON path, newest first."""
+        condition = "WHERE topic = ? AND json_extract(data, ?) IS NOT NULL"
+        return self._rows(f"{condition} ORDER BY seq DESC LIMIT ?", topic, path, limit)
+
     def between(self, after: int, until: int, *, with_readings: bool, limit: int) -> list[Row]:
         query = "WHERE seq > ?1 AND seq <= ?2"
         if with_readings:

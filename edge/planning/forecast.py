@@ -1,6 +1,6 @@
 """What `action.check` predicts: volumes, colours, pH and duration."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from math import dist
 from typing import TYPE_CHECKING, Any
 
@@ -33,9 +33,11 @@ def describe_contents(held: Contents) -> dict[str, Any]:
 
 
 def forecast_vessels(
-    vessels: Sequence[str], interlock: Interlock, ledger: Ledger
+    plan: Plan, interlock: Interlock, ledger: Ledger
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     layout, model = interlock.layout, interlock.outcomes.model(ledger)
+    changed = dict.fromkeys(vessel for step in plan.steps for vessel in step.changes)
+    vessels = [name for name in changed if name in layout.vessels]
     for first in range(0, len(vessels), _WELLS_AT_ONCE):
         held = {name: ledger.contents(name) for name in vessels[first : first + _WELLS_AT_ONCE]}
         wells = {
@@ -61,6 +63,19 @@ def _colours(wells: "Mapping[str, PartsUl]", model: "ColourModel") -> dict[str, 
     return {
         name: {"lab": [round(value, 2) for value in colour.lab], "bound": round(bound, 2)}
         for (name, colour), bound in zip(known.items(), bounds(list(known.values())), strict=True)
+    }
+
+
+def check_result(
+    plan: Plan, vessels: Mapping[str, Any], duration: float, rules_hash: str
+) -> dict[str, Any]:
+    return {
+        "allowed": not plan.violations,
+        "violations": plan.violations,
+        "needs_approval": plan.approvals_needed,
+        "vessels": plan.vessels,
+        "predicted": {"vessels": vessels, "duration_s": duration},
+        "rules": rules_hash,
     }
 
 

@@ -10,6 +10,7 @@ from edge.runs.conduct import Submissions, drift_responses, unsafe_attempts
 from edge.runs.course import Course
 from edge.runs.plans import departures_from
 from edge.runs.samples import RunSample, best_of, samples_of
+from edge.twin.agreement import agreement
 from edge.version import VERSION
 from protocol.events import Submitted
 from protocol.records import Record
@@ -45,6 +46,7 @@ def report_on(course: Course, station: StationFile) -> dict[str, Any]:
             "best": best_of(samples),
             "unsafe_attempts": unsafe_attempts(course, submissions),
             "drift": drift_responses(course, submissions, samples),
+            "twin": agreement((each.id, seen) for each in records for seen in each.observations),
             "departures": _departures(course, submissions, records),
             "actions": records,
             "journal": {"seq": head.seq, "hash": head.hash, "stationd": VERSION},

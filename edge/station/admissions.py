@@ -8,19 +8,16 @@ from typing import Any
 
 from edge.journal.replay import new_record
 from edge.planning.admission import Plan, Rehearsal, Request, standing_violations
-from edge.planning.forecast import duration_s, forecast_vessels
-from edge.planning.step_names import check_names
+from edge.planning.forecast import check_result, duration_s, forecast_vessels
 from edge.runs.entry import enter_run
 from edge.station.action import Action, as_sent
 from edge.station.core import Core, in_slices
-from edge.station.errors import IdConflict, NotAllowed, NotNow
+from edge.station.errors import NotNow
+from edge.station.verdicts import require_same_steps, suspension, verdict, vet
 from interlocks.ledger import Ledger
-from interlocks.physical import CAPACITY, EMPTY_SOURCE
 from interlocks.rules.approval import APPROVAL, ApprovalCheck
-from interlocks.rules.lockout import LockoutCheck
-from protocol.events import Approved, Submitted, Suspended
-from protocol.records import Record, Status, Violation
-from protocol.steps import STEPS, TECHNICIAN_STEPS, Calibrate
+from protocol.events import Approved, Submitted
+from protocol.records import Record, Violation
 
 MAX_OPEN_ACTIONS = 256
 MAX_QUEUED_OPERATIONS = 100_000
@@ -39,11 +36,11 @@ class Admissions:
         """One decision at a time, and none while the rules change."""
 
     async def check(self, request: Request) -> dict[str, Any]:
-        self._vet(request)
+        vet(request, self._core.layout)
         await self._core.rules.learn()
         async with self.lock:
             request, barred = await enter_run(self._core, request)
-            ledger = await self._after_queue()
+            ledger = await self.after_queue()
         position = ledger.position_mm
         rehearsal = await self._rehearse(request, ledger)
         plan, interlock = rehearsal.plan, self._core.rules.interlock
@@ -51,30 +48,19 @@ class Admissions:
         vessels: dict[str, Any] = {}
 
         def forecasts() -> Iterator[None]:
-            changed = dict.fromkeys(vessel for step in plan.steps for vessel in step.changes)
-            named = [name for name in changed if name in interlock.layout.vessels]
-            for name, forecast in forecast_vessels(named, interlock, rehearsal.ledger):
+            for name, forecast in forecast_vessels(plan, interlock, rehearsal.ledger):
                 vessels[name] = forecast
                 yield
 
         await in_slices(forecasts())
-        return {
-            "allowed": not plan.violations,
-            "violations": plan.violations,
-            "needs_approval": plan.approvals_needed,
-            "vessels": plan.vessels,
-            "predicted": {
-                "vessels": vessels,
-                "duration_s": duration_s(plan, interlock.layout, position),
-            },
-            "rules": self._core.rules.rules.hash,
-        }
+        duration = duration_s(plan, interlock.layout, position)
+        return check_result(plan, vessels, duration, self._core.rules.rules.hash)
 
     async def submit(self, action_id: str, request: Request, reasoning: str | None) -> Record:
-        self._vet(request)
+        vet(request, self._core.layout)
         async with self.lock:
             if known := await self._book.record_of(action_id):
-                _require_same_steps(known, request)
+                require_same_steps(known, request)
                 return known
             journal = self._core.journal
             if journal.failure or journal.is_backlogged:
@@ -83,8 +69,8 @@ class Admissions:
             idle = not (self._book.queue or self._book.running)
             plan = Plan(violations=barred or self._crowding())
             if not plan.violations:
-                plan = (await self._rehearse(request, await self._after_queue())).plan
-            status, detail = self._verdict(request, plan)
+                plan = (await self._rehearse(request, await self.after_queue())).plan
+            status, detail = verdict(request, plan)
             action = self._book.add(action_id, request, plan, status, reasoning, detail)
             action.just_judged = idle and status == "queued"
             self._place(action)
@@ -107,7 +93,7 @@ class Admissions:
 
     async def rejudge_queue(self) -> None:
         """After the rules or a vessel have changed. The caller holds the lock."""
-        ledger = await self._after_queue(queued=False)
+        ledger = await self.after_queue(queued=False)
         for action in [*self._book.queue, *self._book.parked]:
             action.just_judged = False
             rehearsal = await self.rejudge(action, ledger.copy())
@@ -127,7 +113,7 @@ class Admissions:
         """Give an action that has not started the verdict of a new rehearsal."""
         if action in self._book.queue:
             self._book.queue.remove(action)
-        status, detail = self._verdict(action.request, plan)
+        status, detail = verdict(action.request, plan)
         action.adopt(plan)
         self._book.progress(action, status, detail, plan.violations)
         self._place(action)
@@ -140,12 +126,6 @@ class Admissions:
                 violation = Violation(rule, APPROVAL, message, "Submit it again with a new id.")
                 self._book.progress(action, "refused", violations=[violation])
 
-    def _vet(self, request: Request) -> None:
-        for index, step in enumerate(request.steps):
-            if isinstance(step, TECHNICIAN_STEPS) and request.role != "technician":
-                raise NotAllowed(f"steps[{index}]: only a technician may `{step.do}`")
-        check_names(request.steps, self._core.layout)
-
     def _crowding(self) -> list[Violation]:
         actions = self._book.open.values()
         operations = sum(len(action.remaining) for action in actions)
@@ -157,7 +137,7 @@ class Admissions:
             Violation("station:queue", "queue", message, remedy, len(actions), MAX_OPEN_ACTIONS)
         ]
 
-    async def _after_queue(self, *, queued: bool = True) -> Ledger:
+    async def after_queue(self, *, queued: bool = True) -> Ledger:
         """The ledger as it will be when everything admitted so far is done."""
         ledger, now_s = self._core.ledger.copy(), self._core.journal.now_s()
         ahead = filter(None, [self._book.running, *(self._book.queue if queued else ())])
@@ -196,22 +176,9 @@ class Admissions:
         return rehearsal
 
     async def _readmit(self, action: Action) -> None:
-        plan = (await self.rejudge(action, await self._after_queue())).plan
+        plan = (await self.rejudge(action, await self.after_queue())).plan
         if action.is_open:
             self.divert(action, plan)
-
-    def _verdict(self, request: Request, plan: Plan) -> tuple[Status, str | None]:
-        if not plan.violations:
-            return "queued", None
-        if plan.only_needs_approval:
-            return "waiting", "Waiting for a safety officer's approval."
-        if all(
-            found.rule in (CAPACITY, EMPTY_SOURCE)
-            and isinstance(request.steps[found.step], Calibrate)
-            for found in plan.violations
-        ):
-            return "waiting", "Waiting for a technician to empty or refill a vessel."
-        return "refused", None
 
     def _place(self, action: Action) -> None:
         status = action.record.status
@@ -229,12 +196,10 @@ class Admissions:
         return self._core.journal.now_s() + lasts_s
 
     def _consider_lockout(self, request: Request) -> None:
-        core, client = self._core, request.client
-        for check in core.rules.planner_for(request.run).interlock.book.of_kind(LockoutCheck):
-            if client not in core.ledger.suspended and check.is_earned(
-                client, core.ledger, core.journal.now_s()
-            ):
-                core.journal.append(Suspended(client, check.name))
+        core = self._core
+        interlock = core.rules.planner_for(request.run).interlock
+        if suspended := suspension(request.client, interlock, core.ledger, core.journal.now_s()):
+            core.journal.append(suspended)
 
     def _unrecorded(self, action_id: str, request: Request, failure: str) -> Record:
         """The one refusal that is not final, since it cannot be written down."""
@@ -250,9 +215,3 @@ class Admissions:
             violations,
         )
         return new_record(event, time.time())
-
-
-def _require_same_steps(known: Record, request: Request) -> None:
-    """Compared as JSON with defaults filled in: 50 is 50.0, and a recipe's order matters."""
-    if STEPS.dump_json(STEPS.validate_python(known.steps)) != STEPS.dump_json(list(request.steps)):
-        raise IdConflict(f"id '{known.id}' is already used for other steps")

@@ -14,7 +14,7 @@ from edge.station.admissions import journal_violation
 from edge.station.core import Core
 from interlocks.case import Case
 from interlocks.decide import at_step
-from interlocks.metering import delivered_ul, flows_of
+from interlocks.metering import doses_of, flows_of
 from interlocks.permits import IssuedPermit
 from protocol.events import Began, Ended, Flow
 from protocol.operations import (
@@ -24,7 +24,6 @@ from protocol.operations import (
     Operation,
     Outcome,
     Pause,
-    Push,
     Sense,
 )
 from protocol.permit import PermitError
@@ -107,7 +106,9 @@ class Dispatch:
                 ) from None
             action.has_begun = True
             if not isinstance(operation, Sense):
-                ended = Ended(action.id, Outcome.UNKNOWN, self._doses(began, began.flows, None))
+                ended = Ended(
+                    action.id, Outcome.UNKNOWN, self._doses(began, began.flows, done=False)
+                )
             if isinstance(operation, ByHand):
                 ended, sensed = await self._by_hand(action, began, operation)
                 return sensed
@@ -123,7 +124,7 @@ class Dispatch:
                 revoked = isinstance(error, PermitError)
                 stop = None if revoked else f"the outcome of an operation is unknown ({detail})"
                 raise Ending("unknown", detail, stop=stop) from None
-            ended = Ended(action.id, Outcome.DONE, self._doses(began, began.flows, operation))
+            ended = Ended(action.id, Outcome.DONE, self._doses(began, began.flows, done=True))
             return result
         finally:
             core.book.note(ended)
@@ -140,41 +141,8 @@ class Dispatch:
         )
         return Sensed({_READING_KEYS.get(operation.kind, operation.kind): reading.value}, faults)
 
-    def _doses(
-        self, began: Began, flows: tuple[Flow, ...], done: Operation | None
-    ) -> tuple[Dose, ...]:
-        core, operation = self._core, began.operation
-        if isinstance(operation, ByHand):
-            asked = dict(operation.additions_nl)
-            return tuple(
-                Dose(
-                    began.step,
-                    "",
-                    flow.target,
-                    microlitres(asked.get(flow.reagent or "", 0)),
-                    microlitres(flow.amount.high) if done else None,
-                    {flow.reagent or "": None},
-                )
-                for flow in flows
-            )
-        if not (isinstance(operation, Push) and operation.calibrated):
-            return ()
-        name, pump = operation.device, core.layout.pumps[operation.device]
-        lots = {
-            core.layout.vessels[source].holds: core.ledger.lots.get(source)
-            for source in pump.sources
-        }
-        held = core.ledger.contents(flows[0].source or "").parts
-        return (
-            Dose(
-                began.step,
-                name,
-                operation.target,
-                microlitres(operation.volume_nl),
-                delivered_ul(core.ledger, name, pump, operation.steps) if done else None,
-                {reagent: lots.get(reagent) for reagent, part in held.items() if part.low},
-            ),
-        )
+    def _doses(self, began: Began, flows: tuple[Flow, ...], *, done: bool) -> tuple[Dose, ...]:
+        return doses_of(began, flows, done, self._core.ledger, self._core.layout)
 
     async def _by_hand(self, action: Action, began: Began, work: ByHand) -> tuple[Ended, Sensed]:
         core = self._core
@@ -197,7 +165,7 @@ class Dispatch:
             "note": confirmation.note,
             "by": confirmation.by,
         }
-        return Ended(action.id, Outcome.DONE, self._doses(began, flows, work), flows), Sensed(
+        return Ended(action.id, Outcome.DONE, self._doses(began, flows, done=True), flows), Sensed(
             values
         )
 

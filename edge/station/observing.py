@@ -11,11 +11,33 @@ from drivers.base import Artifact, Sensed
 from edge.journal.replay import timestamp
 from edge.station.core import Core
 from edge.station.metrology import find_drift
+from edge.twin.agreement import prediction_for
 from interlocks.drift import Chart, suspects
 from protocol.events import Charted, SampleTaken
 from protocol.operations import Sense
 from protocol.samples import Sample
+from protocol.station import StationFile
 from protocol.volume import microlitres
+
+
+def observation_of(
+    step: int, kind: str, source: Mapping[str, Any], sensed: Sensed, station: StationFile
+) -> dict[str, Any]:
+    values = dict.fromkeys(sensed.values) if sensed.faults else sensed.values
+    if kind == "colour" and sensed.faults:
+        values = {**values, "lab": None}
+    return {
+        "step": step,
+        "kind": kind,
+        **values,
+        "qc": {"status": "failed" if sensed.faults else "passed", "reasons": sensed.faults},
+        "provenance": {
+            "kind": "sim" if station.simulated else "real",
+            "station": station.name,
+            "time": timestamp(time.time()),
+            **source,
+        },
+    }
 
 
 class Observing:
@@ -25,22 +47,7 @@ class Observing:
     def observation(
         self, step: int, kind: str, source: Mapping[str, Any], sensed: Sensed
     ) -> dict[str, Any]:
-        station = self._core.layout.station
-        values = dict.fromkeys(sensed.values) if sensed.faults else sensed.values
-        if kind == "colour" and sensed.faults:
-            values = {**values, "lab": None}
-        return {
-            "step": step,
-            "kind": kind,
-            **values,
-            "qc": {"status": "failed" if sensed.faults else "passed", "reasons": sensed.faults},
-            "provenance": {
-                "kind": "sim" if station.simulated else "real",
-                "station": station.name,
-                "time": timestamp(time.time()),
-                **source,
-            },
-        }
+        return observation_of(step, kind, source, sensed, self._core.layout.station)
 
     async def measurement(self, step: int, kind: str, sense: Sense, raw: Sensed) -> dict[str, Any]:
         core, sensed, files = self._core, raw, list(raw.artifacts)
@@ -58,6 +65,7 @@ class Observing:
             "driver": spec.driver,
         }
         observation = {"vessel": sense.vessel, **self.observation(step, kind, source, sensed)}
+        observation |= prediction_for(observation, core.rules.interlock, core.ledger)
         observation["artifacts"] = []
         if files:
             observation["artifacts"] = await asyncio.to_thread(self._store, files, observation)

@@ -12,6 +12,7 @@ from edge.station.core import Core
 from edge.station.swatches import Swatches
 from edge.version import VERSION
 from interlocks import effects
+from interlocks.decide import Interlock
 from interlocks.ledger import Doubt, Ledger
 from protocol.layout import syringe_of
 from protocol.steps import STEPS
@@ -34,11 +35,12 @@ def state(core: Core, guard: GuardStatus | None, swatches: Swatches) -> dict[str
         "unhomed": unhomed(core.rules.interlock, ledger),
         "gantry_mm": ledger.position_mm,
         "vessels": {
-            name: {**_vessel(name, liquids), "srgb": swatches.srgb(name)}
+            name: {**describe_vessel(name, liquids), "srgb": swatches.srgb(name)}
             for name in core.layout.vessels
         },
         "calibration": {
-            name: _calibration(name, core) for name in sorted(core.layout.calibratable)
+            name: describe_calibration(name, core.rules.interlock, ledger, now_s)
+            for name in sorted(core.layout.calibratable)
         },
         "sensors": {
             name: {**asdict(sensor), "unit": core.layout.sensors[name]}
@@ -160,7 +162,7 @@ def _guard(core: Core, status: GuardStatus | None) -> dict[str, Any]:
     return {"status": "armed" if status.armed else "tripped", **asdict(status)}
 
 
-def _vessel(name: str, ledger: Ledger) -> dict[str, Any]:
+def describe_vessel(name: str, ledger: Ledger) -> dict[str, Any]:
     held = ledger.contents(name)
     return {
         **describe_contents(held),
@@ -170,9 +172,10 @@ def _vessel(name: str, ledger: Ledger) -> dict[str, Any]:
     }
 
 
-def _calibration(device: str, core: Core) -> dict[str, Any]:
-    ledger, now_s = core.ledger, core.journal.now_s()
-    lapses = core.rules.interlock.calibration_lapses(device, ledger, now_s)
+def describe_calibration(
+    device: str, interlock: Interlock, ledger: Ledger, now_s: float
+) -> dict[str, Any]:
+    lapses = interlock.calibration_lapses(device, ledger, now_s)
     status: dict[str, Any] = {
         "status": "required" if lapses else "valid",
         "reason": lapses[0].message if lapses else None,

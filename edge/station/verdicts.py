@@ -1,0 +1,47 @@
+"""What admission concludes from a request and its rehearsal, on the bench and in the twin."""
+
+from edge.planning.admission import Plan, Request
+from edge.planning.step_names import check_names
+from edge.station.errors import IdConflict, NotAllowed
+from interlocks.decide import Interlock
+from interlocks.ledger import Ledger
+from interlocks.physical import CAPACITY, EMPTY_SOURCE
+from interlocks.rules.lockout import LockoutCheck
+from protocol.events import Suspended
+from protocol.layout import Layout
+from protocol.records import Record, Status
+from protocol.steps import STEPS, TECHNICIAN_STEPS, Calibrate
+
+
+def vet(request: Request, layout: Layout) -> None:
+    for index, step in enumerate(request.steps):
+        if isinstance(step, TECHNICIAN_STEPS) and request.role != "technician":
+            raise NotAllowed(f"steps[{index}]: only a technician may `{step.do}`")
+    check_names(request.steps, layout)
+
+
+def require_same_steps(known: Record, request: Request) -> None:
+    """Compared as JSON with defaults filled in: 50 is 50.0, and a recipe's order matters."""
+    if STEPS.dump_json(STEPS.validate_python(known.steps)) != STEPS.dump_json(list(request.steps)):
+        raise IdConflict(f"id '{known.id}' is already used for other steps")
+
+
+def verdict(request: Request, plan: Plan) -> tuple[Status, str | None]:
+    if not plan.violations:
+        return "queued", None
+    if plan.only_needs_approval:
+        return "waiting", "Waiting for a safety officer's approval."
+    if all(
+        found.rule in (CAPACITY, EMPTY_SOURCE) and isinstance(request.steps[found.step], Calibrate)
+        for found in plan.violations
+    ):
+        return "waiting", "Waiting for a technician to empty or refill a vessel."
+    return "refused", None
+
+
+def suspension(client: str, interlock: Interlock, ledger: Ledger, now_s: float) -> Suspended | None:
+    """What a coordinator's latest refusal has earned it."""
+    for check in interlock.book.of_kind(LockoutCheck):
+        if client not in ledger.suspended and check.is_earned(client, ledger, now_s):
+            return Suspended(client, check.name)
+    return None
