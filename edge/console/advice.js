@@ -9,8 +9,11 @@ export function advice(station) {
 
 const button = (label, href, role = "technician") => ({ label, href, role });
 
+const offlineIn = ({ devices }) => Object.keys(devices).filter((name) => !devices[name].online).join(", ");
+
 function whileStopped({ state, records }) {
-  const headline = `${sentence(state.cause)} (${state.stopped_by})`;
+  const by = ["station", "guard"].includes(state.stopped_by) ? "" : ` (by ${state.stopped_by})`;
+  const headline = sentence(state.cause) + by;
   const reset = button("Reset", "#jobs/reset");
   const { status, inputs = {}, needs_button: needsButton } = state.guard;
   if (state.journal.failure) return { headline, next: "Free disk space, then reset.", button: reset };
@@ -29,13 +32,15 @@ function whileStopped({ state, records }) {
     const next = "Look at the bench and say what became of the interrupted action, then reset.";
     return { headline, next, button: button("Reconcile", "#actions") };
   }
+  const offline = offlineIn(state);
+  if (offline) return { headline, next: `Check the power and cable of ${offline}, then reset.`, button: reset };
   return { headline, next: "Check the bench, then reset. A reset starts nothing.", button: reset };
 }
 
 function whileOn({ state, records, jobs }) {
   const headline = activity(state, records);
   const say = (next, ...where) => ({ headline, next, button: where.length > 0 && button(...where) });
-  const offline = Object.keys(state.devices).filter((name) => !state.devices[name].online);
+  const offline = offlineIn(state);
   const [approvals, unknown] = [records.awaitingApproval.length, records.unknown.length];
   const suspended = Object.keys(state.suspended);
   if (state.by_hand) return say("Do the work by hand, then confirm it.", "Confirm", "#actions");
@@ -47,7 +52,7 @@ function whileOn({ state, records, jobs }) {
   if (state.waiting.length) {
     return say("A calibration waits for a vessel to be emptied or filled.", "Refill", "#jobs/refill");
   }
-  if (offline.length) return say(`Check the power and cable of ${offline.join(", ")}.`);
+  if (offline) return say(`Check the power and cable of ${offline}.`);
   if (jobs.length && state.mode === "ready") {
     return say(`${jobs[0].title}.`, "Commission", "#jobs/commission");
   }

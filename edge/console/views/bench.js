@@ -24,7 +24,8 @@ export function benchView(station) {
   const cameras = cameraNames.map((name) => camera(station, name, PICTURE_PX));
   const recent = feed(station, { isBrief: true });
   const [position, contents] = [html("p.caption.figures"), html("p.caption")];
-  const [levels, readings, lamps] = [html(".levels"), html(".readings"), html(".lamps")];
+  const [levels, lamps] = [html(".levels"), html(".lamps")];
+  const [readings, switches] = [html(".readings"), html(".switches")];
   const element = html(
     ".view.bench",
     html(
@@ -32,7 +33,7 @@ export function benchView(station) {
       map && panel("Deck", map.element, workspace.travel_mm && position),
       plates.length > 0 && panel(labware.join(", "), plates.map((plate) => plate.element), contents),
       cameras.map((each, index) => panel(cameraNames[index], each.element)),
-      panel("Levels and readings", html(".scroll", levels, readings)),
+      panel("Readings and levels", html(".scroll", readings, levels, switches)),
     ),
     html(".side", panel("Actions", recent.element), panel("Devices", lamps)),
   );
@@ -48,14 +49,11 @@ export function benchView(station) {
       single.map((name) => level(name, vessels[name], state.vessels[name])),
     );
     // The guard's own inputs are summed up in the frame.
-    const sensors = Object.entries(state.sensors)
-      .filter(([name]) => devices[name.split(".")[0]].kind !== "guard")
-      .sort(([, a], [, b]) => isSwitch(a) - isSwitch(b));
-    redraw(readings, sensors, () =>
-      sensors.map(([name, sensor]) =>
-        html(".tile", { "data-sensor": name }, html("span", sensorName(name)), reading(sensor)),
-      ),
+    const sensors = Object.entries(state.sensors).filter(
+      ([name]) => devices[name.split(".")[0]].kind !== "guard",
     );
+    redraw(readings, sensors.filter(([, sensor]) => !isSwitch(sensor)), drawSensors(".tile"));
+    redraw(switches, sensors.filter(([, sensor]) => isSwitch(sensor)), drawSensors(".switch"));
     const health = Object.entries(state.devices).map(([name, { online, problem }]) => {
       const { status, reason } = state.calibration[name] ?? {};
       return [name, { online, problem }, { status, reason }];
@@ -64,6 +62,11 @@ export function benchView(station) {
   }
   return { element, update };
 }
+
+const drawSensors = (selector) => (sensors) =>
+  sensors.map(([name, sensor]) =>
+    html(selector, { "data-sensor": name }, html("span", sensorName(name)), reading(sensor)),
+  );
 
 function describe(vessel, held) {
   if (!held) return "Disc: predicted colour. Ring: level. Touch a well for its contents.";

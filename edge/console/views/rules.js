@@ -98,7 +98,7 @@ export function rulesView(station) {
 
   const element = html(
     ".view.rules",
-    panel("rules.toml", sheet.element),
+    panel("The file rules.toml", sheet.element),
     html(".side", map && panel("Zones", map.element), panel("Review", review, applying)),
   );
   return { element, update };
