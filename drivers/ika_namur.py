@@ -1,7 +1,7 @@
 """An IKA RCT hotplate stirrer, from the NAMUR commands in its manual. Never tried on hardware.
 
-Commands get no reply, and nothing says whether the heater is on. So "off" is also a setpoint of 0,
-which can be read back, and the station's runaway watch sees to it that "on" means warming.
+Commands get no reply, and few plates say whether the heater is on. So "off" is also a setpoint of
+0, which can be read back, and the station's runaway watch sees to it that "on" means warming.
 """
 
 import re
@@ -25,6 +25,7 @@ from protocol.readings import Reading
 CHANNELS = {"celsius": 1, "rpm": 4}
 SENSORS = {"probe": 1, "plate": 2}
 SAFETY_LIMIT = 3
+HEATER_ON = 11
 HOTTEST_CELSIUS = 310
 PLAUSIBLE_CELSIUS = (-50, 500)
 SPIN_S = 8.0
@@ -39,6 +40,8 @@ class Options(Model):
     """The fastest that it may stir."""
     watchdog_s: Annotated[int, Field(ge=20, le=1500)] = 20
     """Heater and motor stop by themselves when the daemon has been silent for this long."""
+    has_status: bool = False
+    """It answers the undocumented `STATUS_1`, which then confirms that the heater is on."""
 
 
 def parse_name(lines: Sequence[bytes]) -> str | None:
@@ -102,6 +105,8 @@ class IkaNamur(Driver):
             found = await self._setpoint(CHANNELS[control])
             if found != setting.value and self._on.get(control) is setting:
                 raise DeviceError(f"{self.name}'s {control} was changed to {found:g} at the device")
+            if found and not await self._is_running(control) and self._on.get(control) is setting:
+                raise DeviceError(f"{self.name} has switched its {control} off")
         sensor = SENSORS[self._options.sensor]
         temperature = await self._temperature.read(lambda: self._ask("IN_PV", sensor))
         if not PLAUSIBLE_CELSIUS[0] <= (temperature.value or 0) <= PLAUSIBLE_CELSIUS[1]:
@@ -161,6 +166,8 @@ class IkaNamur(Driver):
                     raise DeviceError(f"{self.name} lost its setpoint on starting")
             if control == "rpm":
                 await self._await_motor(turning=value > 0)
+            elif not await self._is_running(control):
+                raise DeviceError(f"{self.name}'s heater did not start")
         permit.check(self.name)  # A halt meanwhile has switched it off again.
         self._on[control] = SetControl(self.name, control, value)
 
@@ -176,6 +183,12 @@ class IkaNamur(Driver):
                 await self._await_motor(turning=False)
             elif setpoint:
                 raise DeviceError(f"{self.name} kept its setpoint of {setpoint:g} °C")
+
+    async def _is_running(self, control: str) -> bool:
+        """False only if the plate says that it is not."""
+        if control == "rpm":
+            return await self._speed() != Reading(0)
+        return not self._options.has_status or await self._exact("STATUS", 1) == HEATER_ON
 
     async def _await_motor(self, *, turning: bool) -> None:
         async for _ in looks(SPIN_S):
@@ -197,9 +210,12 @@ class IkaNamur(Driver):
         return await self._rpm.read(lambda: self._ask("IN_PV", CHANNELS["rpm"]))
 
     async def _setpoint(self, channel: int) -> float:
-        reading = await Corroborated(0).read(lambda: self._ask("IN_SP", channel))
+        return await self._exact("IN_SP", channel)
+
+    async def _exact(self, query: str, channel: int) -> float:
+        reading = await Corroborated(0).read(lambda: self._ask(query, channel))
         if reading.value is None or reading.quality != "good":
-            raise DeviceError(f"{self.name} gives another setpoint each time")
+            raise DeviceError(f"{self.name} answers {query}_{channel} differently each time")
         return reading.value
 
     async def _ask(self, query: str, channel: int) -> float:

@@ -71,8 +71,8 @@ class Ne1000(Driver):
         return await self._link.identify(query, retry_for_s=self._pump.link.timeout_s)
 
     async def poll(self) -> Mapping[str, Reading]:
-        was_dosing = self._dosing
-        if (await self._ask("DIS", TOTALS)).is_pumping and not (was_dosing or self._dosing):
+        # A dose feeds the watchdog itself, and a query could clear an alarm that should refuse RUN.
+        if not self._dosing and (await self._ask("DIS", TOTALS)).is_pumping:
             raise DeviceError(f"{self.name} is pumping, and was not told to")
         return {}
 
@@ -83,10 +83,10 @@ class Ne1000(Driver):
         number, unit = _in_units(push.steps * self._pump.resolution_ul, "UL", "ML")
         if float(number) <= 0:  # To the pump, a volume of 0 means "without end".
             raise NotDone(f"{self.name} cannot dose {number} µL")
-        with before_acting():
-            await self._program(permit, number, unit)
         self._dosing = True
         try:
+            with before_acting():
+                await self._program(permit, number, unit)
             await self._run(permit, float(number) * frames.MICROLITRES[unit])
         finally:
             self._dosing = False
@@ -118,6 +118,7 @@ class Ne1000(Driver):
         """Anything can have been changed on the keypad, so every setting is read every time."""
         if (await self._ask("DIS", TOTALS)).status != "S":
             await self.make_safe()
+        self._alarm = None
         for name, value, shape in (
             ("SAF", str(self._options.watchdog_s), NUMBER),
             ("PF", "0", NUMBER),
@@ -132,8 +133,9 @@ class Ne1000(Driver):
             await self._set(permit, name, value, shape, value)
         await self._set(permit, "VOL", number + unit, VOLUME, unit, number)
         await self._command(permit, "CLDINF")
-        self._alarm = None
         totals = await self._ask("DIS", TOTALS)
+        if self._alarm:  # A restart may have undone the settings, the volume's unit among them.
+            raise NotDone(f"{self.name} was not ready: {self._alarm}")
         if totals.status != "S" or frames.infused_ul(totals.data)[0]:
             raise NotDone(f"{self.name} did not clear its total")
 

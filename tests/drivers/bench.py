@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from string import Template
 
+import pytest
 from pydantic import TypeAdapter
 
 from drivers import registry
@@ -20,6 +21,7 @@ from protocol.devices import Device
 from protocol.permit import Permit, PermitError
 
 EXAMPLE = Path(__file__).parents[2] / "edge/examples/colour/bench.toml"
+WET_BENCH = Path(__file__).with_name("wet_bench.toml")
 
 
 class Leave(Permit):
@@ -70,6 +72,25 @@ DEVICES = {
         "kind": "reader", "driver": "lads-reader", "link": {"address": "opc.tcp://127.0.0.1"},
         "identity": "R-01", "vessels": "plate/*",
     },
+    "syringe": {
+        "kind": "pump", "driver": "ne1000", "link": {"address": "sim/syringe", "baud": 19200},
+        "options": {"diameter_mm": 14.43}, "syringe_ul": 24000, "flow_ul_s": 120,
+        "min_dose_ul": 5, "tolerance_percent": 1, "barrel": "barrel",
+        "outlets": {"beaker": "output"},
+    },
+    "selector": {
+        "kind": "pump", "driver": "cavro", "link": {"address": "sim/selector"}, "syringe_ul": 500,
+        "min_dose_ul": 1, "tolerance_percent": 1, "inlets": {"a": 1, "b": 6},
+        "outlets": {"beaker": 3, "drain": 4},
+    },
+    "hotplate": {
+        "kind": "heater", "driver": "ika-namur", "min_celsius": 20, "max_celsius": 200,
+        "link": {"address": "sim/hotplate"},  # A pseudo-terminal has no parity.
+    },
+    "probe": {"kind": "instrument", "driver": "ezo-ph", "link": {"address": "sim/probe"}},
+    "sts": {
+        "kind": "reader", "driver": "ocean-sts", "link": {"address": "sim/sts"}, "vessels": "cell",
+    },
 }  # fmt: skip
 
 
@@ -90,6 +111,12 @@ class Bench:
     def fault(self, kind, device=None, **details):
         self._call("/fault", json.dumps({"kind": kind, "device": device, **details}).encode())
 
+    def hand(self, do, **details):
+        self._call("/hand", json.dumps({"do": do, **details}).encode())
+
+    def volume_ul(self, vessel):
+        return self.truth()["vessels"][vessel]["volume_ul"]
+
     def link(self, name):
         link = DEVICES[name]["link"]
         if "://" not in link["address"]:
@@ -103,9 +130,9 @@ class Bench:
 
 
 @contextmanager
-def running_bench(folder, speed):
+def running_bench(folder, speed, file=EXAMPLE):
     """Without its guard, the bench's actuators always have power."""
-    text = Template(EXAMPLE.read_text()).substitute(defaultdict(int))
+    text = Template(file.read_text()).substitute(defaultdict(int))
     tables = text.split("\n[")
     kept = (table for table in tables if not table.startswith(("devices.guard", "devices.camera")))
     (folder / "bench.toml").write_text("\n[".join(kept))
@@ -124,6 +151,12 @@ async def until(condition):
     async with asyncio.timeout(30):
         while not condition():
             await asyncio.sleep(0.002)
+
+
+async def failure(operation):
+    with pytest.raises(DeviceError) as raised:
+        await operation
+    return raised.value
 
 
 async def reconnect(driver):

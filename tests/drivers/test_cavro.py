@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from drivers.errors import DeviceError, NoReply, NotDone, Restarted
+from drivers.errors import NoReply, NotDone, Restarted
 from protocol.operations import Draw, Home, Initialise, Outcome, Push, Travel
 from protocol.permit import PermitError
-from tests.drivers.bench import Leave, reconnect, until
+from tests.drivers.bench import Leave, failure, reconnect, until
 
 RED = "pump-red"
 INITIALISE = Initialise(RED, "waste", "output")
@@ -32,12 +32,6 @@ async def ready(bench, connected):
 
 def held_ul(bench):
     return bench.truth()["syringes_ul"][RED]
-
-
-async def failure(operation):
-    with pytest.raises(DeviceError) as raised:
-        await operation
-    return raised.value
 
 
 @pytest.mark.parametrize(("framing", "stroke"), [("oem", 24000), ("dt", 3000)])

@@ -141,6 +141,8 @@ class Cavro(SerialDevice):
             "?3": pump.settings["c"],
             "?4": position,
             "?6": pump.valve if pump.valve.isdigit() else pump.valve[0],
+            "?12": pump.settings["K"],
+            "?24": pump.settings["k"],
         }
         ready = pump.running is None or pump.running.letter in "apd"
         refusal = Error.NONE if query in answers else Error.UNKNOWN_COMMAND

@@ -18,6 +18,7 @@ SETTINGS = {  # least, greatest, default
     "c": (50, 2700, 900),
     "L": (1, 20, 14),
     "K": (0, 31, 12),
+    "k": (0, 80, 50),
 }
 _SPEED_CODES = (
     *(6000, 5600, 5000, 4400, 3800, 3200, 2600, 2200),
@@ -118,7 +119,9 @@ class Mechanism:
     def _start(self, command: Command) -> None:
         letter = command.letter
         if letter in SETTINGS:
-            self.settings[letter] = command.operand(*SETTINGS[letter][:2])
+            least, greatest, _ = SETTINGS[letter]
+            finer = FINE_STEPS // self.unit if letter in "Kk" else 1  # these two are distances
+            self.settings[letter] = command.operand(least, greatest * finer)
         elif letter == "S":
             self.settings["V"] = _SPEED_CODES[command.operand(0, len(_SPEED_CODES) - 1)]
         elif letter in INITIALISE:
