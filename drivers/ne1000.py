@@ -134,8 +134,7 @@ class Ne1000(Driver):
         await self._set(permit, "VOL", number + unit, VOLUME, unit, number)
         await self._command(permit, "CLDINF")
         totals = await self._ask("DIS", TOTALS)
-        if self._alarm:  # A restart may have undone the settings, the volume's unit among them.
-            raise NotDone(f"{self.name} was not ready: {self._alarm}")
+        self._require_no_alarm()
         if totals.status != "S" or frames.infused_ul(totals.data)[0]:
             raise NotDone(f"{self.name} did not clear its total")
 
@@ -145,7 +144,13 @@ class Ne1000(Driver):
         for part in parts:
             await self._command(permit, name + part)
         if not await self._has(name, value, shape):
+            self._require_no_alarm()
             raise NotDone(f"{self.name} did not take the setting {name} {value}")
+
+    def _require_no_alarm(self) -> None:
+        """A restart may have undone the settings, the volume's unit among them."""
+        if self._alarm:
+            raise NotDone(f"{self.name} was not ready: {self._alarm}")
 
     async def _run(self, permit: Permit, volume_ul: float) -> None:
         began = False

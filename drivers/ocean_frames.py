@@ -75,12 +75,12 @@ def answer_to(message: Message, tag: int) -> Parse[bytes]:
         body, digest = frame[:-_TRAILER_BYTES], frame[-_TRAILER_BYTES : -len(_FOOTER)]
         if (kind, regarding) != (message, tag) or (checksum and digest != _digest(body)):
             return None
+        problem = ERRORS.get(error, f"error {error}")
         if flags & _HARDWARE_FAULT:
-            raise DeviceError(f"the spectrometer reports a hardware fault (error {error})")
+            raise DeviceError(f"the spectrometer reports a hardware fault: {problem}")
         if error == _DEFERRED:
             return None
         if error or flags & _NACK:
-            problem = ERRORS.get(error, f"error {error}")
             raise NotDone(f"the spectrometer refused {message.name.lower()}: {problem}")
         if not flags & (_RESPONSE | _ACK):  # An adapter's echo of the request.
             return None
