@@ -147,14 +147,14 @@ def _end_operation(ledger: Ledger, event: events.Ended, now_s: float) -> None:
     began, ledger.in_flight = ledger.in_flight, None
     if began is None or event.outcome is Outcome.NOT_DONE:
         return
+    flows = began.flows if event.flows is None else event.flows
     if event.outcome is Outcome.DONE:
-        flows = began.flows if event.flows is None else event.flows
         effects.carry_out(ledger, began.operation, flows, now_s, event.id)
         if ledger.stop:
             _lose_positions(ledger)
     else:
         effects.leave_in_doubt(ledger, began, now_s)
-    count_samples(ledger, ledger.open_actions.get(event.id), began.flows)
+    count_samples(ledger, ledger.open_actions.get(event.id), flows)
     if isinstance(began.operation, SetControl):
         _note_setter(ledger, began.operation.device, ledger.open_actions.get(event.id))
 

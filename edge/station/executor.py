@@ -15,7 +15,7 @@ from edge.station.action import Action
 from edge.station.admissions import Admissions
 from edge.station.core import Core
 from edge.station.dispatch import Dispatch, Ending, refusal
-from edge.station.hindsight import breaches_in
+from edge.station.hindsight import breaches_by_hand, breaches_in
 from edge.station.metrology import Done, Inconclusive, assess
 from edge.station.observing import Observing
 from edge.station.stops import Stops
@@ -25,6 +25,7 @@ from protocol.events import Breached, Observed
 from protocol.operations import Assess, ByHand, Operation, Push, Sense
 from protocol.records import Violation
 from protocol.steps import AnyStep, Calibrate, Manual, Measure, ReferenceColours
+from protocol.volume import nanolitres
 
 log = structlog.get_logger()
 
@@ -157,8 +158,13 @@ class Executor:
         except (Ending, asyncio.CancelledError):
             self._judge_in_hindsight(action, index, rehearsed, before)
             raise
-        if isinstance(step, Manual) and self._judge_in_hindsight(action, index, rehearsed, before):
-            raise Ending("failed", "What was added breaks a rule.", stop=_breach(action.breaches))
+        if isinstance(step, Manual):
+            added_ul = action.record.observations[-1]["added_ul"]
+            added_nl = tuple((reagent, nanolitres(ul)) for reagent, ul in added_ul.items())
+            work = ByHand(step.instruction, step.to, added_nl)
+            if self._judge_in_hindsight(action, index, rehearsed, before, work):
+                stop = _breach(action.breaches)
+                raise Ending("failed", "What was added breaks a rule.", stop=stop)
 
     def _replan(self, action: Action, index: int, step: AnyStep) -> Rehearsed:
         """Plan from the bench as it now is, under the rules now in force."""
@@ -212,7 +218,12 @@ class Executor:
             raise Ending("failed", f"{operation.device} did not pass: {values['problem']}.")
 
     def _judge_in_hindsight(
-        self, action: Action, index: int, rehearsed: Rehearsed, before: Ledger
+        self,
+        action: Action,
+        index: int,
+        rehearsed: Rehearsed,
+        before: Ledger,
+        by_hand: ByHand | None = None,
     ) -> bool:
         """For a step that was cut short, or done by hand."""
         core, step = self._core, action.request.steps[index]
@@ -221,6 +232,8 @@ class Executor:
         case.grant = core.rules.planner.grant_for(step)
         touched = [*rehearsed.changes, *filter(None, [action.record.vessels[index]])]
         found = breaches_in(touched, interlock, before, core.ledger, case)
+        if by_hand:
+            found += breaches_by_hand(by_hand, interlock, before, case)
         if found:
             self._record_breach(action, at_step(found, index))
         return bool(found)

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from interlocks.case import Case, Change
 from interlocks.decide import Interlock
 from interlocks.ledger import Ledger
+from protocol.operations import ByHand
 from protocol.records import Violation
 
-# These concern the moment of an addition, which is past, and not what the vessel holds.
-_NOT_OF_CONTENTS = ("approval", "sensor", "order")
+# These concern the moment of an addition, and not what the vessel holds.
+_OF_THE_ADDITION = ("approval", "order")
+_NOT_OF_CONTENTS = (*_OF_THE_ADDITION, "sensor")
 
 
 def breaches_in(
@@ -23,3 +25,11 @@ def breaches_in(
             found += interlock.judge_change(change, after, case)
             found += interlock.judge_step(change, after, case.grant)
     return [violation for violation in found if violation.kind not in _NOT_OF_CONTENTS]
+
+
+def breaches_by_hand(
+    work: ByHand, interlock: Interlock, before: Ledger, case: Case
+) -> list[Violation]:
+    """A technician has said what went in and in what order, so each addition can be judged too."""
+    found = interlock.rehearse([work], before.copy(), case).violations
+    return [violation for violation in found if violation.kind in _OF_THE_ADDITION]

@@ -70,7 +70,7 @@ class ConfirmParams(Named):
     """The one that was carried out. Give it, so that if the action has gone on to another, that
     one is not confirmed unseen."""
     actual_ul: Recipe | None = None
-    """What was really added, if not what was asked."""
+    """What was really added, in the order in which it went in, if not what was asked."""
     results: Annotated[dict[Name, Number], Field(max_length=32)] = Field(default_factory=dict)
     """A number for each of the step's `results`."""
     note: Text | None = None
