@@ -118,7 +118,18 @@ async def test_a_second_bench_of_one_name_or_a_restored_journal_may_not_join(rig
             await run(station, description)
 
 
-def test_a_password_does_not_cross_a_network_in_the_clear():
+async def test_a_password_does_not_cross_a_network_in_the_clear(working):
+    heard = asyncio.Queue()
+
+    async def broker_without_tls(reader, writer):
+        writer.write(b'INFO {"auth_required": true, "max_payload": 1048576}\r\n')
+        heard.put_nowait(await reader.read(4096))
+        writer.close()
+
+    async with await asyncio.start_server(broker_without_tls, "127.0.0.1", 0) as server:
+        url = f"tls://name:secret@127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        async with working(Bridge(url, [], None).run):
+            assert await heard.get() == b""
     with pytest.raises(InputError, match="only for loopback") as caught:
         Bridge("nats://name:secret@broker.example:4222", [], None)
     assert "secret" not in str(caught.value)
