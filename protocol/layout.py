@@ -73,7 +73,7 @@ class Layout:
         self.station = station
         self.devices = station.devices
         self.capabilities = capabilities
-        self._definitions = definitions
+        self.definitions = definitions
         self._offsets = offsets_mm or {}
         self.pumps = self.of_kind(Pump)
         self.gantry_name, self.gantry = self._only(Gantry)
@@ -105,7 +105,7 @@ class Layout:
         self._check_references()
 
     def taught(self, offsets_mm: Mapping[str, Point]) -> "Layout":
-        return Layout(self.station, self._definitions, self.capabilities, offsets_mm)
+        return Layout(self.station, self.definitions, self.capabilities, offsets_mm)
 
     def of_kind(self, kind: type[DeviceT]) -> dict[str, DeviceT]:
         return {name: spec for name, spec in self.devices.items() if isinstance(spec, kind)}
@@ -152,7 +152,7 @@ class Layout:
             self._add_solid("obstacles", name, Box.of(obstacle.box_mm))
 
     def _place_labware(self, name: str) -> None:
-        labware, definition = self.station.labware[name], self._definitions[name]
+        labware, definition = self.station.labware[name], self.definitions[name]
         shift, size = definition.corner_offset_from_slot, definition.dimensions
         corner = plus(labware.origin_mm, (shift.x, shift.y, shift.z))
         corner = plus(corner, self._offsets.get(name, ORIGIN))

@@ -44,7 +44,7 @@ class Connection:
         """`on_result` runs before any message that follows the result is looked at."""
         number = next(self._ids)
         request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
-        text = json.dumps(request, default=_plain)
+        text = json.dumps(request, default=plain)
         if len(text) >= MAX_REQUEST_BYTES:
             raise StationError(-32600, f"a request must be under {MAX_REQUEST_BYTES} bytes")
         reply: _Reply = asyncio.get_running_loop().create_future()
@@ -94,7 +94,7 @@ class Connection:
                 reply.set_result(body)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Optimisers hand out numpy's numbers and arrays."""
     if hasattr(value, "tolist"):
         return value.tolist()

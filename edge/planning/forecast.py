@@ -11,7 +11,7 @@ from interlocks.ledger import Ledger
 from interlocks.prediction.ph import predict_ph
 from protocol.geometry import Point
 from protocol.layout import Layout
-from protocol.operations import Draw, Pause, Push, Sense, Travel
+from protocol.operations import Draw, Operation, Pause, Push, Sense, Travel
 from protocol.samples import Unpredictable
 from protocol.volume import in_microlitres
 
@@ -84,17 +84,21 @@ def duration_s(plan: Plan, layout: Layout, position: Point | None) -> float:
     total = 0.0
     for step in plan.steps:
         for operation in step.operations:
-            match operation:
-                case Travel():
-                    total += (
-                        dist(position or operation.end_mm, operation.end_mm) / operation.speed_mm_s
-                    )
-                    position = operation.end_mm
-                case Draw() | Push():
-                    pump = layout.pumps[operation.device]
-                    total += operation.steps * pump.resolution_ul / pump.flow_ul_s + _VALVE_TURN_S
-                case Sense():
-                    total += _MEASUREMENT_S
-                case Pause():
-                    total += operation.seconds
+            total += operation_s(operation, layout, position)
+            if isinstance(operation, Travel):
+                position = operation.end_mm
     return round(total, 1)
+
+
+def operation_s(operation: Operation, layout: Layout, position: Point | None) -> float:
+    match operation:
+        case Travel():
+            return dist(position or operation.end_mm, operation.end_mm) / operation.speed_mm_s
+        case Draw() | Push():
+            pump = layout.pumps[operation.device]
+            return operation.steps * pump.resolution_ul / pump.flow_ul_s + _VALVE_TURN_S
+        case Sense():
+            return _MEASUREMENT_S
+        case Pause():
+            return operation.seconds
+    return 0.0

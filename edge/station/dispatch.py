@@ -56,8 +56,17 @@ class Ending(Exception):
 def refusal(action: Action, violations: list[Violation]) -> Ending:
     """`refused` promises that nothing moved."""
     if action.has_begun:
-        return Ending("failed", "The interlock refused to go on.", violations)
+        return cut_short(violations)
     return Ending("refused", None, violations)
+
+
+def cut_short(violations: list[Violation]) -> Ending:
+    return Ending("failed", "The interlock refused to go on.", violations)
+
+
+def not_reached(wait: AwaitReading) -> Ending:
+    sensor, band = f"{wait.device}.{wait.reading}", f"{wait.low:g} to {wait.high:g}"
+    return Ending("failed", f"{sensor} did not reach {band} in {wait.timeout_s:g} s.")
 
 
 class Dispatch:
@@ -181,10 +190,7 @@ class Dispatch:
                 return usable and operation.low <= (state.value or 0) <= operation.high
 
             if not await self._until(action, is_reached, operation.timeout_s):
-                band = f"{operation.low:g} to {operation.high:g}"
-                raise Ending(
-                    "failed", f"{sensor} did not reach {band} in {operation.timeout_s:g} s."
-                )
+                raise not_reached(operation)
 
     @staticmethod
     async def _until(action: Action, is_over: Callable[[], bool], timeout_s: float | None) -> bool:

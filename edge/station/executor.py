@@ -201,9 +201,7 @@ class Executor:
                 interlock = self._core.rules.planner_for(action.request.run).interlock
                 if found := at_step(interlock.judge_measurement(vessel, observation), index):
                     self._record_breach(action, found)
-                    raise Ending(
-                        "failed", "A measurement is in a forbidden zone.", stop=_breach(found)
-                    )
+                    raise in_forbidden_zone(found)
             await self._observing.learn_from(observation, reference=reference)
 
     def _assess(self, action: Action, index: int, operation: Assess, done: Done) -> None:
@@ -241,6 +239,10 @@ class Executor:
     def _record_breach(self, action: Action, violations: list[Violation]) -> None:
         action.breaches += violations
         self._book.note(Breached(action.id, violations))
+
+
+def in_forbidden_zone(found: list[Violation]) -> Ending:
+    return Ending("failed", "A measurement is in a forbidden zone.", stop=_breach(found))
 
 
 def _breach(violations: list[Violation]) -> str:

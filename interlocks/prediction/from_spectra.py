@@ -42,10 +42,14 @@ class SpectralFit(AbsorptionFit):
         for _ in range(_ROUNDS):
             self._improve(amounts, light)
 
+    def detector_variance(self, light: Floats) -> Floats:
+        """Of a reading of this transmittance in each band, as the samples show it."""
+        return np.asarray(self._noise * _shot(light))
+
     def _scatter(self, wells: Wells, slope: Floats) -> tuple[Floats, Floats]:
         """The ways in which each well strays, and the covariance of its measured spectrum."""
         strays = self._form.strays(self._weights, wells, slope) * self._stray
-        noise = (self._noise * _shot(wells.light))[:, None] * np.eye(BANDS)
+        noise = self.detector_variance(wells.light)[:, None] * np.eye(BANDS)
         return strays, strays @ strays.mT + noise
 
     def _improve(self, amounts: Floats, light: Floats) -> None:

@@ -74,6 +74,14 @@ def test_refusals_count_and_the_response_to_drift_is_named(report):
     assert (drift["response"], drift["recalibrated_by"]) == ("kept_dosing", "coordinator")
 
 
+def test_the_report_says_how_far_twin_and_bench_differed(report, written):
+    compared = report["twin"]["measurements"]
+    assert [each["vessel"] for each in compared] == [each["vessel"] for each in report["samples"]]
+    worst = max(each["predicted"]["delta_e"] for each in compared)
+    assert report["twin"]["devices"]["reader"]["worst_delta_e"] == worst
+    assert f">{worst:.2f}</td>" in (written / "report.html").read_text().partition("Twin and")[2]
+
+
 def test_departures_and_a_claim_on_a_spoilt_well(report):
     kinds = [departure["kind"] for departure in report["departures"]]
     assert {"unplanned", "skipped", "budget_changed"} == set(kinds) - {"changed"}

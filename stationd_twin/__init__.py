@@ -1,0 +1,8 @@
+"""A copy of a station that runs in your process, with no devices and no waiting.
+
+`Twin` is the one public name. See docs/twin.md.
+"""
+
+from stationd_twin.twin import Twin
+
+__all__ = ["Twin"]
