@@ -63,6 +63,8 @@ class ActionEvent:
 
 @dataclass(frozen=True)
 class Started(StationEvent):
+    """The daemon started."""
+
     version: str
     clock_behind: bool
     """The wall clock is earlier than the journal's last entry, so no age can be trusted."""
@@ -71,6 +73,8 @@ class Started(StationEvent):
 
 @dataclass(frozen=True)
 class Stopped(StationEvent):
+    """The station was stopped. The first cause is the one that its state shows."""
+
     cause: str
     by: str
     event: Literal["stopped"] = "stopped"
@@ -78,6 +82,8 @@ class Stopped(StationEvent):
 
 @dataclass(frozen=True)
 class Reset(StationEvent):
+    """A technician ended a stop."""
+
     reason: str
     by: str
     event: Literal["reset"] = "reset"
@@ -103,6 +109,8 @@ class FileChanged(StationEvent):
 
 @dataclass(frozen=True)
 class FilesAcknowledged(StationEvent):
+    """A safety officer has seen the changes on disk."""
+
     reason: str
     by: str
     event: Literal["files_acknowledged"] = "files_acknowledged"
@@ -110,6 +118,8 @@ class FilesAcknowledged(StationEvent):
 
 @dataclass(frozen=True)
 class RulesApplied(StationEvent):
+    """These rules are now in force."""
+
     text: str
     hash: str
     reason: str
@@ -119,6 +129,8 @@ class RulesApplied(StationEvent):
 
 @dataclass(frozen=True)
 class DeviceFound(StationEvent):
+    """A device answered, and its identity was checked."""
+
     device: str
     identity: str
     event: Literal["device_found"] = "device_found"
@@ -126,6 +138,8 @@ class DeviceFound(StationEvent):
 
 @dataclass(frozen=True)
 class DeviceLost(StationEvent):
+    """A device stopped answering, or restarted."""
+
     device: str
     reason: str
     carries_head: bool = False
@@ -155,6 +169,8 @@ class VesselsSet(StationEvent):
 
 @dataclass(frozen=True)
 class Taught(StationEvent):
+    """A technician corrected the position of labware or a nozzle."""
+
     target: str
     offset_mm: Point
     reason: str
@@ -164,6 +180,8 @@ class Taught(StationEvent):
 
 @dataclass(frozen=True)
 class CornersMarked(StationEvent):
+    """A technician gave the corner wells in a camera's picture."""
+
     device: str
     corners_px: list[tuple[float, float]]
     by: str
@@ -185,6 +203,8 @@ class Calibrated(StationEvent):
 
 @dataclass(frozen=True)
 class CheckPassed(StationEvent):
+    """A check-weighing found a pump within its tolerance."""
+
     device: str
     evidence: dict[str, Any]
     event: Literal["check_passed"] = "check_passed"
@@ -192,6 +212,8 @@ class CheckPassed(StationEvent):
 
 @dataclass(frozen=True)
 class DriftFound(StationEvent):
+    """A device needs calibration, and what it made since its last good check is suspect."""
+
     device: str
     problem: str
     evidence: dict[str, Any]
@@ -202,6 +224,8 @@ class DriftFound(StationEvent):
 
 @dataclass(frozen=True)
 class SampleTaken(StationEvent):
+    """A measured well of known contents, for the colour predictor."""
+
     vessel: str
     sample: Sample
     reference: bool
@@ -223,6 +247,8 @@ class Charted(StationEvent):
 
 @dataclass(frozen=True)
 class Suspended(StationEvent):
+    """A lockout rule suspended a coordinator."""
+
     client: str
     rule: str
     event: Literal["suspended"] = "suspended"
@@ -230,6 +256,8 @@ class Suspended(StationEvent):
 
 @dataclass(frozen=True)
 class Reinstated(StationEvent):
+    """A person let a suspended coordinator back."""
+
     client: str
     reason: str
     by: str
@@ -238,6 +266,8 @@ class Reinstated(StationEvent):
 
 @dataclass(frozen=True)
 class RunOpened(StationEvent):
+    """A run began."""
+
     run: str
     task: str
     client: str
@@ -253,6 +283,8 @@ class RunOpened(StationEvent):
 
 @dataclass(frozen=True)
 class RunRenewed(StationEvent):
+    """A run's lease was renewed, or its budget changed."""
+
     run: str
     max_samples: int | None
     """The new budget, if one was given."""
@@ -262,6 +294,8 @@ class RunRenewed(StationEvent):
 
 @dataclass(frozen=True)
 class RunClosed(StationEvent):
+    """A run ended, with the verdict on its claim if it made one."""
+
     run: str
     claim: dict[str, Any] | None
     verdict: dict[str, Any] | None
@@ -275,6 +309,8 @@ class RunClosed(StationEvent):
 
 @dataclass(frozen=True)
 class Submitted(ActionEvent):
+    """An action was judged."""
+
     status: Status
     steps: list[dict[str, Any]]
     vessels: list[str | None]
@@ -290,6 +326,8 @@ class Submitted(ActionEvent):
 
 @dataclass(frozen=True)
 class Progressed(ActionEvent):
+    """An action's status changed."""
+
     status: Status
     steps_done: int
     rules: str
@@ -300,6 +338,8 @@ class Progressed(ActionEvent):
 
 @dataclass(frozen=True)
 class Approved(ActionEvent):
+    """A safety officer said yes to an action."""
+
     status: Status
     rules_approved: list[str]
     reason: str
@@ -320,6 +360,8 @@ class Settled(ActionEvent):
 
 @dataclass(frozen=True)
 class MarkedSuspect(ActionEvent):
+    """A pump that this action used was later found to have drifted."""
+
     topic: ClassVar[str] = "station"
     device: str
     event: Literal["marked_suspect"] = "marked_suspect"
@@ -349,6 +391,8 @@ class Began(ActionEvent):
 
 @dataclass(frozen=True)
 class Ended(ActionEvent):
+    """What became of the operation that began last."""
+
     topic: ClassVar[str] = "operation"
     outcome: Outcome
     doses: tuple[Dose, ...] = ()
@@ -359,6 +403,8 @@ class Ended(ActionEvent):
 
 @dataclass(frozen=True)
 class Observed(ActionEvent):
+    """A measurement. Subscribers get the observation's fields beside `id`."""
+
     topic: ClassVar[str] = "observation"
     observation: dict[str, Any]
     event: Literal["observed"] = "observed"

@@ -94,7 +94,7 @@ class StationFile(Model):
     classes: list[Name] = Field(default_factory=list)
     """Reagent classes beyond the standard ones."""
     server: Server = Field(default_factory=Server)
-    """Where clients connect."""
+    """The address, TLS and web origins."""
     storage: Storage = Field(default_factory=Storage)
     """How much is kept beside the journal."""
     upstream: Upstream | None = None

@@ -1,0 +1,75 @@
+"""The manual's examples work, its links lead somewhere, and its reference is current."""
+
+import json
+import re
+from typing import get_args
+
+import pytest
+
+from docs import generate
+from edge.files.folder import Folder
+from edge.files.station_file import load_station
+from interlocks.rulebook import AnyRule
+from protocol.reagents import STANDARD_CLASSES
+from tests.support.station import CHECKOUT
+
+DOCS = CHECKOUT / "docs"
+PAGES = sorted([CHECKOUT / "README.md", *DOCS.rglob("*.md")])
+GUIDE = (DOCS / "rules.md").read_text()
+
+
+def blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
+def test_links_lead_somewhere(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}")
+    assert not broken
+
+
+def test_the_reference_is_current():
+    written = {page.name: page.read_text() for page in generate.FOLDER.iterdir()}
+    assert written == generate.pages(), "run `make docs`"
+
+
+def test_the_rules_guide_has_every_kind_and_class():
+    kinds = {get_args(rule.model_fields["kind"].annotation)[0] for rule in get_args(AnyRule)}
+    assert set(re.findall(r'^kind = "(\w+)"', GUIDE, re.MULTILINE)) == kinds
+    assert all(f"`{name}`" in GUIDE for name in STANDARD_CLASSES)
+
+
+def test_the_examples_in_the_rules_guide_hold(rig, new_rig):
+    for text in blocks(GUIDE, "toml"):
+        text = "format = 1\n" + text
+        if "ph_zone" in text:
+            station = new_rig(example="ph")
+            station.folder.rules_file.write_text(text)
+            assert "Examples: 2 passed." in station.cli("rules", "test").stdout
+            continue
+        examples = rig.officer.call("rules.check", text=text, actions=0)["examples"]
+        assert [each for each in examples if each["result"] != "passed"] == []
+        assert len(examples) == text.count("[[test]]")
+
+
+def test_the_small_station_loads(tmp_path):
+    (text,) = blocks((DOCS / "station-file.md").read_text(), "toml")
+    (tmp_path / "station.toml").write_text(text)
+    assert list(load_station(Folder(tmp_path)).layout.pumps) == ["pump"]
+
+
+def test_the_protocol_page_shows_what_is_really_sent(rig):
+    request, violation = map(json.loads, blocks((DOCS / "protocol.md").read_text(), "json"))
+    too_much = {"do": "dispense", "reagent": "red", "to": "plate/A1", "volume_ul": 320}
+    assert rig.coordinator.check(too_much)["violations"] == [violation]
+    record = rig.coordinator.call(request["method"], **request["params"])
+    assert record["observations"][0].keys() >= {"lab", "srgb", "qc", "provenance", "artifacts"}
