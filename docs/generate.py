@@ -145,7 +145,11 @@ def pages():
             *commands,
         ],
         "methods.md": ["# Methods", "See also [the protocol](../protocol.md).", *method_sections()],
-        "steps.md": ["# Steps", "`do` gives a step's kind.", *steps.sections(steps.models.values())],
+        "steps.md": [
+            "# Steps",
+            "`do` gives a step's kind.",
+            *steps.sections(steps.models.values()),
+        ],
         "events.md": ["# Events", "See also [the protocol](../protocol.md#events).", event_table()],
         "rules.md": ["# Keys of rules.toml", "See also [rules](../rules.md).", *keys_of(RulesFile)],
         "station.md": [

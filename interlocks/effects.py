@@ -108,6 +108,8 @@ def no_longer_a_sample(ledger: Ledger, vessel: str) -> None:
     if vessel in ledger.sampled:
         ledger.sampled -= {vessel}
         ledger.reference_wells -= {vessel}
+    if vessel in ledger.charted:
+        ledger.charted -= {vessel}
 
 
 def pour(ledger: Ledger, flow: Flow, device: str, now_s: float, *, certain: bool) -> Contents:

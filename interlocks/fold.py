@@ -74,6 +74,7 @@ def fold(ledger: Ledger, event: Event, now_s: float) -> None:
             _take_sample(ledger, event)
         case events.Charted():
             ledger.charts.update(event.charts)
+            ledger.charted |= {event.vessel}
             for pump in event.weigh:
                 ledger.calibrations[pump] = ledger.calibrations[pump]._replace(needs_weighing=True)
         case events.Suspended():

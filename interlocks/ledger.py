@@ -103,6 +103,8 @@ class Ledger:
     reference_wells: frozenset[str] = frozenset()
     sampled: frozenset[str] = frozenset()
     """The vessels whose present contents have been taken as a sample."""
+    charted: frozenset[str] = frozenset()
+    """The vessels whose present contents have moved the drift charts."""
     usage: dict[str, Usage] = field(default_factory=dict)
     refusals_s: dict[str, tuple[float, ...]] = field(default_factory=dict)
     suspended: dict[str, str] = field(default_factory=dict)

@@ -72,17 +72,22 @@ class Observing:
         return observation
 
     async def learn_from(self, observation: Mapping[str, Any], *, reference: bool) -> None:
-        """A spectrum of exactly known contents can teach the predictor and expose a drift."""
+        """A well of exactly known contents can expose a drift, and its spectrum can teach the
+        predictor."""
         ledger, vessel = self._core.ledger, observation["vessel"]
-        if not (observation.get("lab") and observation.get("absorbance")):
+        if not observation.get("lab"):
             return
         held = ledger.contents(vessel)
         known = held.total.low == held.total.high > 0 and not held.suspect
         if not known or vessel in ledger.sampled:
             return
+        parts = {name: microlitres(part.low) for name, part in held.parts.items() if part.low}
+        if not observation.get("absorbance"):
+            if vessel not in ledger.charted:
+                await self._chart(vessel, Sample(parts, tuple(observation["lab"])), held.unchecked)
+            return
         from edge.station.spectra import as_sample
 
-        parts = {name: microlitres(part.low) for name, part in held.parts.items() if part.low}
         sample = as_sample(parts, observation)
         if reference or self._has_dyes(observation["provenance"]["device"]):
             self._core.journal.append(SampleTaken(vessel, sample, reference))
@@ -93,11 +98,11 @@ class Observing:
         return bool(getattr(self._core.layout.devices[device], "dyes", None))
 
     async def _chart(self, vessel: str, sample: Sample, pumps: frozenset[str]) -> None:
-        from interlocks.prediction.delivery import estimate
-
         core, ledger = self._core, self._core.ledger
         if not pumps or (model := core.rules.interlock.outcomes.latest) is None:
             return
+        from interlocks.prediction.delivery import estimate
+
         deliveries = await asyncio.to_thread(estimate, model, sample)
         charts = {pump: Chart(**state) for pump, state in ledger.charts.items()}
         ratios = {}
@@ -110,8 +115,10 @@ class Observing:
             return
         accused = list(suspects(charts))
         states = {pump: asdict(charts[pump]) for pump in ratios}
-        core.journal.append(Charted(vessel, states, ratios, accused if len(accused) > 1 else []))
-        if len(accused) == 1:
+        # A camera's colours are too coarse to convict on: the balance decides.
+        convicted = len(accused) == 1 and sample.absorbance
+        core.journal.append(Charted(vessel, states, ratios, [] if convicted else accused))
+        if convicted:
             chart = charts[accused[0]]
             problem = f"measured samples show it delivering {chart.ratio:.0%} of what is commanded"
             find_drift(core, accused[0], problem, {"method": "spectra", **asdict(chart)})

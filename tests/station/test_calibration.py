@@ -141,3 +141,19 @@ def test_a_taught_offset_replaces_the_last_is_bounded_and_moves_what_zones_judge
     assert rig.state()["offsets_mm"] == {"plate": [0.8, 0, 0]}
     assert rules_of(rig.coordinator.check(dispense("red", "plate/A1", 5))) == ["edge"]
     teach(0)
+
+
+def test_drift_shows_in_camera_colours_and_the_balance_decides(shared_rig):
+    rig, by_camera = shared_rig, {**MEASURE, "device": "camera"}
+    rig.refresh()
+    rig.fault("drift", "pump-green", gain=0.7)
+    mix = {"do": "mix", "recipe_ul": {"red": 45, "green": 50, "blue": 25, "water": 100}}
+    before = rig.state()["journal"]["seq"]
+    rig.coordinator.do(mix, by_camera, by_camera)
+    charted = rig.observer.call("events.history", topic="station", event="charted")["events"]
+    assert sum(event["seq"] > before for event in charted) == 1  # one well is one sample
+    for _ in range(10):
+        if rig.coordinator.run(mix, by_camera)["status"] == "refused":
+            break
+    assert "it delivered" in calibration(rig, "pump-green")["reason"]
+    assert calibration(rig, "pump-red")["status"] == "valid"
