@@ -27,7 +27,7 @@ from protocol.readings import Reading
 PH = rb"((?:1[0-4]|\d)\.\d{2,3})"
 COMPENSATION = rb"\?T,(-?\d{1,3}(?:\.\d+)?)"
 POINTS_HELD = rb"\?Cal,([0-3])"
-SLOPES = rb"\?Slope,(-?\d{1,3}\.\d+),(-?\d{1,3}\.\d+),(-?\d{1,3}\.\d+)"
+SLOPES = rb"\?Slope,(-?\d{1,3}\.\d+),(-?\d{1,3}\.\d+),(-?\d{1,3}\.\d{2})"
 
 POINTS_AFTER = {"mid": 1, "low": 2, "high": 3}
 LEAST_POINTS = 2

@@ -24,6 +24,8 @@ _STATUS = re.compile(
     rb"<(Idle|Run|Hold|Jog|Home|Alarm|Door|Check|Sleep)(?::\d)?\|MPos:%b,%b,%b(?:\|[^<>]*)?>"
     % (_AXIS, _AXIS, _AXIS)
 )
+# From $100 on each has three decimals, so a line that was cut short is not a smaller number.
+_SETTING = re.compile(rb"\$(\d{1,2}|\d{3}(?=.*\.))=(-?\d+(?:\.\d{3})?)")
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def parse_version(lines: Sequence[bytes]) -> str | None:
         raise DeviceError("the gantry is still moving")
     if lines[-1] == b"ok":
         for line in lines:
-            if found := re.fullmatch(rb"\[VER:(1\.1[ -~]*)\]", line):
+            if found := re.fullmatch(rb"\[VER:(1\.1(?:(?!\[)[ -~])*)\]", line):
                 return f"Grbl {found[1].decode()}"
     return None
 
@@ -67,7 +69,7 @@ def parse_version(lines: Sequence[bytes]) -> str | None:
 def parse_settings(lines: Sequence[bytes]) -> dict[int, float] | None:
     if not parse_ok(lines):
         return None
-    found = (re.fullmatch(rb"\$(\d{1,3})=(-?\d+(?:\.\d+)?)", line) for line in lines)
+    found = (_SETTING.fullmatch(line) for line in lines)
     return {int(setting[1]): float(setting[2]) for setting in found if setting} or None
 
 

@@ -28,7 +28,7 @@ class Options(Model):
 
 
 def parse_serial_number(lines: Sequence[bytes]) -> str | None:
-    found = re.fullmatch(rb'I4 A "([ -~]*)"', lines[-1])
+    found = re.fullmatch(rb'I4 A "([ !#-~]*)"', lines[-1])
     return f"MT-SICS {found[1].decode()}" if found else None
 
 

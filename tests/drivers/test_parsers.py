@@ -1,146 +1,180 @@
 """Every reply parser, against examples from the manuals and against a noisy line."""
 
+import asyncio
+import os
 import random
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import reduce
-from operator import xor
+import tty
 
 import pytest
-from pymodbus.framer import FramerRTU
 
 from drivers import cavro_frames as cavro
-from drivers import grbl_frames as grbl
-from drivers import mt_sics
-from drivers.base import Sensed
-from drivers.errors import DeviceError
+from drivers import ezo_ph, ika_namur, mt_sics
+from drivers import ne1000_frames as ne1000
+from drivers.base import Setup
+from drivers.confirm import Corroborated
+from drivers.errors import DeviceError, NoReply
 from drivers.links import modbus_frames as modbus
-from drivers.links.framing import split_lines
+from drivers.links.framing import Framing, Request
+from drivers.links.pool import LinkPool
+from drivers.links.serial import SerialLink
 from drivers.omron_e5cc import parse_state
+from protocol.devices import Instrument, Link
+from tests.drivers.replies import CASES, NUMBERS, READ
 
-READ = modbus.Read("holding", 0x2000)
-WRITE = modbus.Write("holding", 0, (0x0101,))
-
-
-def oem(body):
-    frame = b"\x02" + body + b"\x03"
-    return frame + bytes([reduce(xor, frame)])
+ANY_BYTE = range(256)
+NOT_TEXT = [*range(0x20), *range(0x7F, 0x100), *b"\r\n" * 40]
 
 
-def rtu(text):
-    body = bytes.fromhex(text)
-    return body + FramerRTU.compute_CRC(body).to_bytes(2)
+def cases(*checks):
+    chosen = {name: case for name, case in CASES.items() if not checks or case.check in checks}
+    return pytest.mark.parametrize("case", chosen.values(), ids=chosen)
 
 
-def answering(message, transaction=None):
-    return lambda frames: modbus.decode(frames[-1], message, 1, transaction)
-
-
-@dataclass
-class Case:
-    split: object
-    parse: object
-    reply: bytes
-    value: object
-    strays: list
-    checksummed: bool = False
-
-
-GRBL_STRAYS = [b"[MSG:Pgm End]\r\n", b"<Idle|WPos:1.000,2.000,3.000|FS:0,0>\r\n"]
-CASES = {
-    "cavro oem": Case(
-        cavro.split, cavro.answer_with(cavro.NUMBER, True), b"\xff" + oem(b"0`1500"),
-        cavro.Answer(True, 0, "1500"), [oem(b"0@"), oem(b"0`i"), b"/0`77\x03\r\n"], True,
-    ),
-    "cavro dt": Case(
-        cavro.split, cavro.answer_with(cavro.NUMBER, False), b"/0`1500\x03\r\n",
-        cavro.Answer(True, 0, "1500"), [b"/0@\x03\r\n", b"/0`XCALIBUR\x03\r\n", b"/0`12"],
-    ),
-    "grbl status": Case(
-        split_lines, grbl.parse_status, b"<Run|MPos:-12.500,-1.000,-1.000|FS:600,0>\r\n",
-        grbl.Status("Run", (-12.5, -1, -1)), [b"ok\r\n", *GRBL_STRAYS],
-    ),
-    "grbl ok": Case(split_lines, grbl.parse_ok, b"ok\r\n", True, GRBL_STRAYS),
-    "grbl version": Case(
-        split_lines, grbl.parse_version, b"[VER:1.1h.20190825:G]\r\n[OPT:V,15,128]\r\nok\r\n",
-        "Grbl 1.1h.20190825:G", [b"ok\r\n", b"Grbl 1.1h ['$' for help]\r\n"],
-    ),
-    "grbl settings": Case(
-        split_lines, grbl.parse_settings, b"$130=302.000\r\nok\r\n", {130: 302},
-        [b"ok\r\n", *GRBL_STRAYS],
-    ),
-    "mt-sics weight": Case(
-        split_lines, mt_sics.parse_weight, b"S S    -120.50 mg\r\n", Sensed({"mass_g": -0.1205}),
-        [b"S D      99.87 g\r\n", b'I4 A "B-07"\r\n', b"T S     100.00 g\r\n"],
-    ),
-    "mt-sics identity": Case(
-        split_lines, mt_sics.parse_serial_number, b'I4 A "B-07"\r\n', "MT-SICS B-07",
-        [b"S S     100.00 g\r\n", b"ES\r\n"],
-    ),
-    "rtu read": Case(
-        modbus.split_rtu, answering(READ), bytes.fromhex("01 03 02 03 E8 B8 FA"), [1000],
-        [rtu("02 03 02 0001"), rtu("01 04 02 0001"), rtu("01 03 04 0001 0002")], True,
-    ),
-    "rtu write": Case(
-        modbus.split_rtu, answering(WRITE), bytes.fromhex("01 06 00 00 01 01 49 9A"), [0x0101],
-        [rtu("01 06 0000 0100"), rtu("01 06 2103 0101"), rtu("02 86 04")], True,
-    ),
-    "tcp read": Case(
-        modbus.split_tcp, answering(READ, 7), bytes.fromhex("0007 0000 0005 01 03 02 03E8"), [1000],
-        [bytes.fromhex(f"{late} 0000 0005 01 03 02 00FA") for late in ("0006", "0000")],
-    ),
-}  # fmt: skip
-EVERY_CASE = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def pieces(stream, rng):
+    while stream:
+        size = rng.randint(1, 12)
+        yield stream[:size]
+        stream = stream[size:]
 
 
 def first_answer(case, stream, rng):
-    """Deliver the bytes in pieces of any size, as a link would."""
+    """None if the bytes give no value: nothing, an error or a failed quality check."""
     rest, frames = b"", []
-    while stream:
-        size = rng.randint(1, 12)
-        new, rest = case.split(rest + stream[:size])
-        stream = stream[size:]
+    for piece in pieces(stream, rng):
+        new, rest = case.split(rest + piece)
         for frame in new:
             frames.append(frame)
-            if (answer := case.parse(frames)) is not None:
-                return answer
+            try:
+                answer = case.parse(frames)
+            except DeviceError:
+                return None
+            if answer is not None:
+                return None if getattr(answer, "faults", ()) else answer
     return None
 
 
-@EVERY_CASE
+def strays(case, rng):
+    return b"".join(rng.choices(case.strays, k=rng.randint(0, 3)))
+
+
+def damaged(reply, rng, alphabet):
+    """With a byte put in or written over, or after a reply that broke off."""
+    at, byte = rng.randrange(len(reply)), bytes([rng.choice(alphabet)])
+    head, tail = reply[:at], reply[at:]
+    return rng.choice([head + byte + tail, head + byte + tail[1:], head + reply])
+
+
+@cases()
 def test_a_reply_is_found_among_strays_however_it_is_split(case):
     rng = random.Random(1)
-    for _ in range(200):
-        strays = b"".join(rng.choices(case.strays, k=rng.randint(0, 4)))
-        assert first_answer(case, strays + case.reply, rng) == case.value
+    for n in rng.sample(NUMBERS, 200):
+        assert first_answer(case, strays(case, rng) + case.reply(n), rng) == case.value(n)
 
 
-@EVERY_CASE
-def test_garbage_and_unfinished_replies_never_give_a_wrong_value(case):
-    rng = random.Random(2)
-    for _ in range(500):
-        noise = [rng.randbytes(rng.randint(1, 30)), rng.choice(case.strays), case.reply]
-        stream = b"".join(rng.choices(noise, k=4))
-        with suppress(DeviceError):
-            assert first_answer(case, stream, rng) in (None, case.value)
-    for end in range(len(case.reply.rstrip(b"\n"))):
-        assert first_answer(case, case.reply[:end], rng) is None
+@cases()
+def test_an_unfinished_reply_gives_nothing(case):
+    reply, rng = case.reply(1234), random.Random(2)
+    for end in range(len(reply.replace(b"\r\n", b"\r"))):
+        assert first_answer(case, reply[:end], rng) is None
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.checksummed])
-def test_a_checksum_catches_every_flipped_bit(name):
-    case, rng = CASES[name], random.Random(3)
-    for bit in range(8 * len(case.reply)):
-        spoilt = (int.from_bytes(case.reply) ^ 1 << bit).to_bytes(len(case.reply))
-        assert first_answer(case, spoilt, rng) in (None, case.value)
+@cases("checksum", "shape", "the network")
+def test_garbage_around_a_reply_never_gives_a_wrong_value(case):
+    rng, found = random.Random(3), 0
+    for n in rng.sample(NUMBERS, 300):
+        noise = [rng.randbytes(rng.randint(1, 30)), rng.choice(case.strays), case.reply(n)]
+        answer = first_answer(case, b"".join(rng.choices(noise, k=4)), rng)
+        assert answer in (None, case.value(n))
+        found += answer is not None
+    assert found > 100
 
 
-def test_requests_match_the_manuals():
+@cases("checksum", "shape")
+def test_garbage_within_a_reply_never_gives_a_wrong_value(case):
+    """With no checksum, a digit that turns into another cannot be seen."""
+    rng = random.Random(4)
+    for n in rng.sample(NUMBERS, 1000):
+        stream = damaged(case.reply(n), rng, ANY_BYTE if case.check == "checksum" else NOT_TEXT)
+        assert first_answer(case, stream, rng) in (None, case.value(n)), stream
+
+
+@cases("checksum")
+def test_a_checksum_catches_every_flipped_bit(case):
+    reply, rng = case.reply(1234), random.Random(5)
+    for bit in range(8 * len(reply)):
+        spoilt = (int.from_bytes(reply) ^ 1 << bit).to_bytes(len(reply))
+        assert first_answer(case, spoilt, rng) in (None, case.value(1234))
+
+
+@pytest.mark.parametrize(
+    ("name", "within"), [("namur value", ika_namur.AGREEMENT), ("ezo reading", ezo_ph.AGREEMENT_PH)]
+)
+async def test_a_bare_number_that_was_damaged_is_not_believed(name, within):
+    """Half of one is still a number, so these drivers ask again after any jump."""
+    case, rng, fooled = CASES[name], random.Random(6), 0
+
+    def number(answer):
+        return answer[0] if isinstance(answer, tuple) else answer
+
+    for n in rng.sample(NUMBERS, 1000):
+        reply, true = case.reply(n), number(case.value(n))
+        streams = [reply] * 8
+        streams[rng.randrange(3)] = damaged(reply, rng, [*NOT_TEXT, *b"0123456789" * 9])
+        answers = [number(first_answer(case, stream, rng)) for stream in streams]
+        answers = [answer for answer in answers if answer is not None]
+        fooled += any(abs(answer - true) > within for answer in answers)
+
+        async def ask(answers=answers):
+            return answers.pop(0)
+
+        sensor = Corroborated(within)
+        for _ in range(2):
+            reading = await sensor.read(ask)
+            assert reading.quality != "good" or abs(reading.value - true) <= within
+    assert fooled
+
+
+@cases()
+async def test_a_late_reply_is_never_taken_for_the_next(case, tmp_path):
+    """Through the real link. A late reply is cut anywhere by the timeout."""
+    rng, links, (far, near) = random.Random(7), LinkPool(tmp_path), os.openpty()
+    tty.setraw(near)
+    device = Instrument(kind="instrument", driver="any", link=Link(address=os.ttyname(near)))
+    link = SerialLink(Setup("device", device, tmp_path, links), Framing(case.split))
+    owed = b""
+    try:
+        await link.identify(Request(b"?"))
+        for n in rng.sample(NUMBERS, 40):
+            is_late, reply = rng.random() < 0.4, strays(case, rng) + case.reply(n)
+            asking = asyncio.create_task(
+                link.read(Request(b"?", case.parse, 0.001 if is_late else 30))
+            )
+            await asyncio.sleep(0)
+            sent = len(owed + reply)
+            if is_late:
+                sent = 0 if owed else rng.randrange(len(reply) - 1)
+            stream, owed = (owed + reply)[:sent], (owed + reply)[sent:]
+            for piece in pieces(stream, rng):
+                os.write(far, piece)
+            if is_late:
+                with pytest.raises(NoReply):
+                    await asking
+            else:
+                assert await asking == case.value(n)
+    finally:
+        await links.close()
+        os.close(far)
+        os.close(near)
+
+
+def test_frames_match_the_manuals():
     assert cavro.oem_command(1, 1, "ZR").hex(" ") == "02 31 31 5a 52 03 09"
     assert cavro.dt_command(15, "Q") == b"/?Q\r"
     assert modbus.encode(READ, 1, None).hex(" ") == "01 03 20 00 00 01 8f ca"
+    assert CASES["rtu read"].reply(1000).hex(" ") == "01 03 02 03 e8 b8 fa"
     relay_on = modbus.Write("coil", 0, (1,))
     assert modbus.encode(relay_on, 1, None).hex(" ") == "01 05 00 00 ff 00 8c 3a"
+    assert ne1000.split(bytes.fromhex("02 08 53 41 46 30 55 43 03")) == ([b"SAF0"], b"")
 
 
 def test_a_temperature_below_zero_keeps_its_sign():
