@@ -9,7 +9,7 @@ export function advice(station) {
 
 const button = (label, href, role = "technician") => ({ label, href, role });
 
-const offlineIn = ({ devices }) => Object.keys(devices).filter((name) => !devices[name].online).join(", ");
+const offlineIn = ({ devices }) => Object.keys(devices).filter((name) => !devices[name].online);
 
 function whileStopped({ state, records }) {
   const by = ["station", "guard"].includes(state.stopped_by) ? "" : ` (by ${state.stopped_by})`;
@@ -32,8 +32,11 @@ function whileStopped({ state, records }) {
     const next = "Look at the bench and say what became of the interrupted action, then reset.";
     return { headline, next, button: button("Reconcile", "#actions") };
   }
-  const offline = offlineIn(state);
-  if (offline) return { headline, next: `Check the power and cable of ${offline}, then reset.`, button: reset };
+  // Other devices may be offline only because the guard has cut their power.
+  const lostWhileOn = offlineIn(state).filter((name) => Object.keys(state.devices[name].settings).length);
+  if (lostWhileOn.length) {
+    return { headline, next: `${lostWhileOn.join(", ")} may still be on. Check it and its cable, then reset.`, button: reset };
+  }
   return { headline, next: "Check the bench, then reset. A reset starts nothing.", button: reset };
 }
 
@@ -52,7 +55,7 @@ function whileOn({ state, records, jobs }) {
   if (state.waiting.length) {
     return say("A calibration waits for a vessel to be emptied or filled.", "Refill", "#jobs/refill");
   }
-  if (offline) return say(`Check the power and cable of ${offline}.`);
+  if (offline.length) return say(`Check the power and cable of ${offline.join(", ")}.`);
   if (jobs.length && state.mode === "ready") {
     return say(`${jobs[0].title}.`, "Commission", "#jobs/commission");
   }

@@ -60,7 +60,7 @@ function drawMessage({ headline, next, button }, station) {
       html("p.headline", { title: headline }, headline),
       next && html("p.next", html("b", `${who}: `), next),
     ),
-    isMine && html("a.button.primary", { href: button.href }, button.label),
+    isMine && html("a.button.primary", { href: button.href }, `${button.label}…`),
   ];
 }
 

@@ -125,9 +125,9 @@ class Dispatch:
                 result = await self._drive(operation, permit)
             except NotDone as error:
                 ended = Ended(action.id, Outcome.NOT_DONE)
-                raise Ending("failed", f"{operation.device}: {error}") from None
+                raise Ending("failed", _naming(operation.device, str(error))) from None
             except Exception as error:  # whatever it was, something may have been sent
-                detail = f"{operation.device}: {describe_fault(error)}"
+                detail = _naming(operation.device, describe_fault(error))
                 if isinstance(operation, Sense):
                     raise Ending("failed", detail) from None
                 revoked = isinstance(error, PermitError)
@@ -203,3 +203,7 @@ class Dispatch:
                     await asyncio.sleep(_GLANCE_S)
                 return True
         return False
+
+
+def _naming(device: str, fault: str) -> str:
+    return fault if fault.startswith(f"{device} ") else f"{device}: {fault}"

@@ -56,6 +56,7 @@ async def test_reconciling_narrows_the_ledger_to_what_arrived(rig, console):
 
     page = await console("technician", "actions")
     card = page.get_by_role("region", name="Unknown outcome").filter(has_text=record["id"] + ":")
+    await expect(card).to_contain_text(f"{record['id']}: pump-red did not answer")
     await expect(card).to_contain_text("Did up to 40 µL from pump-red arrive in plate/A1?")
     await enter(card, "How you know", "weighed the plate")
     await press(card, "Part arrived", then="Say how much arrived")

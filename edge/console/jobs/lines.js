@@ -24,13 +24,11 @@ export function prime(station) {
 
 /** The answer is the confirmation of a manual step, so the journal has who saw it, and when. */
 export function tubing(station) {
-  const lines = pumpsOf(station.description)
-    .filter(([, { nozzle }]) => nozzle)
-    .map(([name, pump]) => line(station, name, pump));
+  const lines = pumpsOf(station.description).map(([name, pump]) => line(station, name, pump));
   return (
     lines.length > 0 && {
       title: "Check tubing",
-      about: "No sensor can tell that two tubes are swapped. Run each pump into waste, and watch which bottle it draws from and which nozzle drips.",
+      about: "No sensor can tell that two tubes are swapped. Run each pump into waste, and watch which bottle it draws from and where it drips.",
       body: lines.map(({ element }) => element),
       update: () => lines.forEach(({ update }) => update()),
     }
@@ -39,7 +37,8 @@ export function tubing(station) {
 
 function line(station, pump, { inlets, barrel, nozzle }) {
   const bottles = barrel ?? Object.keys(inlets).join(", ");
-  const instruction = `Confirm that ${pump} drew from ${bottles}, and that only nozzle ${nozzle} dripped.`;
+  const outlet = nozzle ? `nozzle ${nozzle}` : "its waste line";
+  const instruction = `Confirm that ${pump} drew from ${bottles}, and that only ${outlet} dripped.`;
   const answers = html(".row");
   let id = null;
 
@@ -51,7 +50,7 @@ function line(station, pump, { inlets, barrel, nozzle }) {
 
   // The form that waits for the action reports whatever comes of these.
   const yes = () => station.call("action.confirm", { id });
-  const no = () => station.call("station.stop", { reason: `${pump} does not lead from ${bottles} to nozzle ${nozzle}; correct its tubing` });
+  const no = () => station.call("station.stop", { reason: `${pump} does not lead from ${bottles} to ${outlet}; correct its tubing` });
   const update = () =>
     redraw(answers, id !== null && station.state.by_hand?.id === id, (isAsked) =>
       isAsked && [
@@ -59,7 +58,7 @@ function line(station, pump, { inlets, barrel, nozzle }) {
         html("button", { type: "button", onclick: no }, "No: stop the station"),
       ],
     );
-  const route = html("p.what", `${bottles} → ${pump} → nozzle ${nozzle}`);
+  const route = html("p.what", `${bottles} → ${pump} → ${outlet}`);
   const element = html(".tube", { role: "group", "aria-label": pump }, technicianForm(station, route, { "Run and watch": run }), answers);
   return { element, update };
 }

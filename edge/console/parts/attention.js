@@ -39,7 +39,7 @@ function byHand(station, { id, instruction, vessel, add_ul: asked, results }) {
   const note = textInput({ maxlength: 4000 });
   const confirm = async () => {
     const actual = added.length ? numbersIn(added) : null;
-    const answer = { id, actual_ul: actual, results: numbersIn(found), note: note.value || null };
+    const answer = { id, instruction, actual_ul: actual, results: numbersIn(found), note: note.value || null };
     await station.call("action.confirm", answer);
     asking.inert = true; // a second press must not confirm the next piece of work, unseen
   };

@@ -5,6 +5,7 @@ import { rgb, volume } from "../words.js";
 
 const GRID_MM = 50;
 const RULER_MM = 15;
+const SMALL_MM = 25;
 
 /** The whole deck, or one piece of `labware` close up. */
 export function deck(station, { labware, onSelect } = {}) {
@@ -91,10 +92,7 @@ function drawGround(view, { solids_mm: solids }) {
       text("text.ruler", view.x[0] - 8, y, y),
     ]),
     lowestFirst.map(([, solid]) => box("rect.solid", solid)),
-    lowestFirst.map(
-      ([name, solid], index) =>
-        isOnTop(solid, index) && text("text.name", solid.x[0] + 1, solid.y[0] - 4.5, name),
-    ),
+    lowestFirst.map(([name, solid], index) => isOnTop(solid, index) && drawName(name, solid)),
   ];
 }
 
@@ -107,6 +105,12 @@ function wellNames(places) {
     ];
   });
 }
+
+/** In front of it; or, since small things often stand in a row from front to back, beside it. */
+const drawName = (name, { x, y }) =>
+  span(x) < SMALL_MM
+    ? text("text.name", x[1] + 2, (y[0] + y[1]) / 2, name)
+    : text("text.name", x[0] + 1, y[0] - 4.5, name);
 
 /** The disc is the colour. The ring is the level, in amber as far as it is uncertain. */
 function drawVessel(name, place, held, isSelected) {
