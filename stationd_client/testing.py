@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import sysconfig
 import time
 import urllib.request
@@ -23,7 +24,8 @@ class SimulatedStation:
     """`with SimulatedStation(folder) as station:` runs the real daemon and the simulated bench.
 
     `seed` chooses the bench's hidden errors. `rules` is a whole rules file, in place of the
-    example's. The logs stay in the folder, as `sim.log` and `run.log`.
+    example's. An example with work by hand gets its stand-in technician. The logs stay in the
+    folder, as `sim.log` and `run.log`.
     """
 
     def __init__(
@@ -44,7 +46,7 @@ class SimulatedStation:
         path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
         if (command := shutil.which("stationd", path=path)) is None:
             raise FileNotFoundError("the `stationd` command is not installed")
-        self._command = [command, f"--dir={self.directory}"]
+        self._command = command
 
     def __repr__(self) -> str:
         return f"<simulated station in {self.directory}>"
@@ -57,10 +59,13 @@ class SimulatedStation:
         if self._rules is not None:
             (self.directory / "rules.toml").write_text(self._rules, encoding="utf-8")
         with ExitStack() as held:
-            bench, daemon = self._spawn(held, "sim", *self._bench_options), self._spawn(held, "run")
+            bench = self._spawn(held, "sim", [self._command, "sim", *self._bench_options])
+            daemon = self._spawn(held, "run", [self._command, "run"])
             token = self.token("technician")
             self._bench_url = self._url_in("sim.json", bench, "sim")
             self.url = self._url_in("state/endpoint.json", daemon, "run")
+            if (stand_in := self.directory / "technician.py").exists():
+                self._spawn(held, "technician", [sys.executable, str(stand_in)], token)
             self._run("commission", "--yes", token=token)
             self._held = held.pop_all()
         return self
@@ -104,8 +109,8 @@ class SimulatedStation:
 
     def _run(self, *arguments: str, token: str = "") -> str:
         done = subprocess.run(
-            [*self._command, *arguments],
-            env={**_environment(), "STATIOND_TOKEN": token},
+            [self._command, *arguments],
+            env=self._environment(token),
             capture_output=True,
             encoding="utf-8",
             timeout=_COMMISSION_S,
@@ -114,10 +119,12 @@ class SimulatedStation:
             raise RuntimeError(f"`stationd {arguments[0]}` failed: {done.stdout}{done.stderr}")
         return done.stdout
 
-    def _spawn(self, held: ExitStack, name: str, *options: str) -> "subprocess.Popen[bytes]":
+    def _spawn(
+        self, held: ExitStack, name: str, command: list[str], token: str = ""
+    ) -> "subprocess.Popen[bytes]":
         with (self.directory / f"{name}.log").open("ab") as log:
             process = subprocess.Popen(
-                [*self._command, name, *options], env=_environment(), stdout=log, stderr=log
+                command, env=self._environment(token), stdout=log, stderr=log
             )
         held.enter_context(process)
         held.callback(process.kill)
@@ -132,8 +139,8 @@ class SimulatedStation:
             time.sleep(0.02)
         return str(json.loads(path.read_bytes())["url"])
 
-
-def _environment() -> dict[str, str]:
-    """Without whatever points at a real station, or puts the project's modules before ours."""
-    left_out = ("STATIOND_", "PYTHONPATH")
-    return {name: value for name, value in os.environ.items() if not name.startswith(left_out)}
+    def _environment(self, token: str) -> dict[str, str]:
+        """Without whatever points at a real station, or puts the project's modules before ours."""
+        left_out = ("STATIOND_", "PYTHONPATH")
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(left_out)}
+        return {**kept, "STATIOND_DIR": str(self.directory), "STATIOND_TOKEN": token}

@@ -1,0 +1,17 @@
+"""The shipped test station, beyond what its page of the manual shows."""
+
+import pytest
+
+from stationd_client.testing import SimulatedStation
+
+
+def test_an_example_that_needs_hands_is_commissioned_under_the_projects_own_rules(tmp_path):
+    rules = (
+        'format = 1\n[[rule]]\nname = "ours"\nkind = "volume"\nvessels = "waste"\nmax_ul = 90000'
+    )
+    with SimulatedStation(tmp_path, example="ph", rules=rules) as bench:
+        station = bench.client("observer")
+        assert [rule["name"] for rule in station.describe().rules] == ["ours"]
+        assert {each["status"] for each in station.state().calibration.values()} == {"valid"}
+        with pytest.raises(ValueError, match="pump-nine"):
+            bench.fault("drift", device="pump-nine", gain=0.8)
