@@ -144,6 +144,9 @@ class Measure(Model):
     """The first that can, if left out; a reader before a camera."""
 
 
+MEASURE_KINDS: tuple[str, ...] = get_args(Measure.model_fields["kind"].annotation)
+
+
 class Manual(Model):
     """Ask a technician to do something. The action waits until they confirm it."""
 

@@ -7,6 +7,7 @@ from typing import Any
 from drivers.base import GuardStatus
 from edge.planning.forecast import describe_contents
 from edge.planning.procedures import unhomed
+from edge.planning.step_names import sense_kind
 from edge.station.action import Action
 from edge.station.core import Core
 from edge.station.swatches import Swatches
@@ -15,7 +16,7 @@ from interlocks import effects
 from interlocks.decide import Interlock
 from interlocks.ledger import Doubt, Ledger
 from protocol.layout import syringe_of
-from protocol.steps import STEPS
+from protocol.steps import MEASURE_KINDS, STEPS
 from protocol.volume import in_microlitres, microlitres
 
 PROTOCOL_VERSION = 1
@@ -81,6 +82,7 @@ def describe(core: Core) -> dict[str, Any]:
                 **spec.model_dump(exclude=hidden),
                 **asdict(layout.capabilities[name]),
                 "senses": sorted(layout.capabilities[name].senses),
+                "measures": [kind for kind in MEASURE_KINDS if sense_kind(name, kind, layout)],
                 **(
                     {"resolution_ul": layout.pumps[name].resolution_ul}
                     if name in layout.pumps

@@ -154,6 +154,8 @@ async def test_the_tools_are_described_briefly_and_pictures_are_pictures(server)
         assert takes({"id": "a", "steps": sample([1, 2, 3])})
         assert not takes({"id": "a", "steps": [{"do": "home"}]})
         assert "$ref" not in json.dumps([tool.input_schema for tool in tools.values()])
+        devices = (await use(client, "describe"))["devices"]
+        assert devices["reader"]["measures"] == ["colour", "spectrum", "fluorescence"]
         assert len((await client.call_tool("describe")).content[0].text) < 6000
         steps = [sample([10, 10, 10])[0], {"do": "measure", "kind": "spectrum"}]
         (seen,) = (await use(client, "submit", id=uuid4().hex, steps=steps))["observations"]

@@ -6,7 +6,6 @@ handling of their own. The one thing that lives only here is the gateway's leave
 
 import asyncio
 from contextlib import suppress
-from typing import get_args
 from uuid import uuid4
 
 import structlog
@@ -16,7 +15,7 @@ from edge.upstream.aisle.tickets import completion, failure, steps_of
 from edge.upstream.taking import hindrance, is_bad_input, known_record
 from protocol.model import InputError
 from protocol.names import require
-from protocol.steps import Measure
+from protocol.steps import MEASURE_KINDS
 from stationd_client import AsyncClient, Description, StationError
 
 log = structlog.get_logger()
@@ -27,7 +26,7 @@ _MAX_REASONING_CHARACTERS = 65_536
 
 class Worker:
     def __init__(self, gateway: Gateway, measure: str) -> None:
-        require(measure, get_args(Measure.model_fields["kind"].annotation), "kind", "--measure")
+        require(measure, MEASURE_KINDS, "kind", "--measure")
         self._gateway, self._measure = gateway, measure
         self._granted: set[str] = set()
         """Those for which this process was told `execute`, and which it has not completed."""

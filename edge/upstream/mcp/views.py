@@ -61,7 +61,7 @@ def description(told: Description) -> dict[str, Any]:
         return _only(told.vessels[name], "role", "holds", "capacity_ul", "labware", "reserved")
 
     in_order = sorted(told.vessels, key=lambda name: str(kind_of(name)))
-    shown = ("kind", "senses", "controls", "readings", "min_dose_ul", "resolution_ul")
+    shown = ("kind", "measures", "controls", "readings", "min_dose_ul", "resolution_ul")
     return {
         **_only(told, "name", "simulated", "you", "reagents", "rules"),
         "vessels": [
