@@ -1,6 +1,7 @@
 import pytest
 
-from tests.profiles.support import Registers, load, serving
+from tests.profiles.support import Registers, load
+from tests.support.far_end import serving
 
 
 @pytest.fixture

@@ -1,10 +1,7 @@
 """The examples on the manual's page, and small devices for them to drive."""
 
 import re
-import socketserver
 import struct
-import threading
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge.files.folder import Folder
@@ -17,6 +14,7 @@ from simulators.wire.modbus import (
     pack_bits,
     pack_registers,
     respond,
+    with_crc,
 )
 from tests.drivers.bench import Leave
 
@@ -56,30 +54,12 @@ def setting(control, value, revoked=False):
     return permit
 
 
-@contextmanager
-def serving(talk):
-    """Gives the loopback port on which `talk(reader, writer)` serves each connection."""
-
-    class Handler(socketserver.StreamRequestHandler):
-        def handle(self):
-            with suppress(OSError):
-                talk(self.rfile, self.wfile)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server.server_address[1]
-        finally:
-            server.shutdown()
-
-
 class Registers:
-    """A Modbus TCP device. It starts as the page's stirrer."""
+    """A Modbus device. It starts as the page's stirrer."""
 
     def __init__(self):
         self.holding, self.input = {0: 0x5717, 10: 0}, {0: 0, 1: 0}
-        self.coils = [False] * 4
+        self.coils, self.discrete, self.heard = [False] * 4, [True, False], []
         self.writes, self.ignored, self.refused = [], set(), set()
 
     def talk(self, reader, writer):
@@ -87,9 +67,19 @@ class Registers:
             reply = respond(reader.read(header[5] - 1), self._handle)
             writer.write(header[:5] + bytes([len(reply) + 1, header[6]]) + reply)
 
+    def talk_rtu(self, reader, writer):
+        """Requests of eight bytes, as all are but the writes of several values."""
+        frame = b""
+        while data := reader.read(8 - len(frame)):
+            if len(frame := frame + data) == 8:
+                self.heard.append(frame.hex(" "))
+                if frame[0] == 1 and with_crc(frame[:6]) == frame:
+                    writer.write(with_crc(frame[:1] + respond(frame[1:6], self._handle)))
+                frame = b""
+
     def _handle(self, function, address, count, data):
-        if function == 1:
-            return pack_bits(self.coils, address, count)
+        if function in (1, 2):
+            return pack_bits(self.coils if function == 1 else self.discrete, address, count)
         if function in (3, 4):
             return pack_registers(self.holding if function == 3 else self.input, address, count)
         words = struct.unpack(f">{count}H", data) if function == 16 else (count,)

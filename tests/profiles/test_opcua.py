@@ -108,6 +108,8 @@ async def test_a_browsed_device_needs_only_its_bounds(address, folder, make):
     await incubator.make_safe()
     for celsius in (30, 37.1):
         await incubator.perform(setting("shelf_heat", celsius))
+    with pytest.raises(PermitError):
+        await incubator.perform(setting("shelf_heat", 45, revoked=True))
     assert await incubator.poll() == {
         "co2_air": Reading(5),
         "humidity": Reading(80, "uncertain"),
@@ -194,7 +196,7 @@ def test_credentials_in_the_address_are_refused_unquoted(folder):
     assert "hunter2" not in str(raised.value)
 
 
-def test_the_daemon_judges_quality_and_keeps_its_secrets(address, keys, new_rig):
+def test_the_daemon_judges_quality_writes_and_keeps_its_secrets(address, keys, new_rig):
     rig = new_rig()
     rig.environment["STATIOND_TRACE"] = "1"
     write_station(copy_keys(keys, rig.directory), "", address, f"{SECURITY}[server]\nport = 0")
@@ -209,6 +211,16 @@ def test_the_daemon_judges_quality_and_keeps_its_secrets(address, keys, new_rig)
     step = {"do": "set", "device": "device", "control": "shelf_heat", "value": 37}
     assert rules_of(rig.coordinator.run(step)) == ["humid"]
     assert rig.state()["sensors"]["device.oxygen"]["quality"] == "bad"
+
+    def target():
+        return rig.state()["sensors"]["device.shelf_heat"]["value"]
+
+    rig.apply_rules(rule("mild", "setpoint", 'devices = "device"', "max = 40"))
+    assert rules_of(rig.coordinator.run(step | {"value": 41})) == ["mild"]
+    assert "Write(" not in rig.log()
+    rig.coordinator.do(step | {"value": 36})
+    wait_until(lambda: target() == 36)
+    wait_until(lambda: "Write(" in rig.log())
 
     told = json.dumps([rig.observer.call("station.describe"), rig.state()]).encode()
     rig.end_daemon()
