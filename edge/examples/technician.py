@@ -14,7 +14,7 @@ from typing import Any
 
 from stationd_client import Client
 
-PROBE_JOB = re.compile(r"Rinse the probe of (\S+) and (?:stand it in the pH ([\d.]+)|put it back)")
+PROBE_JOB = re.compile(r"Rinse the electrode \((\S+)\) and (?:stand it in the pH ([\d.]+)|put it)")
 
 
 def bench(path: str, **body: Any) -> Any:
@@ -34,7 +34,8 @@ def carry_out(station: Client, job: dict[str, Any]) -> None:
         print(f"Left for a person: the simulated bench has no {unknown[0]}", flush=True)
         return
     results = {name: round(truth[name], 1) for name in job["results"]}
-    station.call("action.confirm", id=job["id"], instruction=job["instruction"], results=results)
+    which = {key: job[key] for key in ("id", "step", "instruction")}
+    station.call("action.confirm", **which, results=results)
     print(f"Done: {job['instruction']!r}", flush=True)
 
 

@@ -76,10 +76,11 @@ class Procedures:
             yield from self.park(ledger)
             yield sense(name, "patches", None, ledger)
         else:
+            rinse = f"Rinse the electrode ({name})"
             for point, ph in PH_BUFFERS:
-                yield ByHand(f"Rinse the probe of {name} and stand it in the pH {ph:.2f} buffer.")
+                yield ByHand(f"{rinse} and stand it in the pH {ph:.2f} buffer.")
                 yield Sense(name, "buffer", None, {"point": point, "ph": ph})
-            yield ByHand(f"Rinse the probe of {name} and put it back.")
+            yield ByHand(f"{rinse} and put it back.")
         yield Assess(name, check_only)
 
     def reference_colours(self, name: str, ledger: Ledger, case: Case) -> Operations:

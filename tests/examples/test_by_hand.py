@@ -86,6 +86,16 @@ def test_only_a_technician_confirms_and_only_once_and_in_full(rig):
     assert in_flask(rig) == {"water": [100, 100]}
 
 
+def test_a_second_answer_does_not_confirm_the_next_job_with_the_same_words(rig):
+    action = rig.coordinator.submit(manual("flask", water=900), manual("flask", acid=100))["id"]
+    first = {key: job_by_hand(rig)[key] for key in ("id", "step", "instruction")}
+    rig.technician.call("action.confirm", **first)
+    assert job_by_hand(rig)["add_ul"] == {"acid": 100}
+    with pytest.raises(StationError, match="other work"):
+        rig.technician.call("action.confirm", **first)
+    assert confirm(rig, action, step=1)["status"] == "done"
+
+
 @pytest.mark.parametrize(
     ("step", "broken"),
     [

@@ -67,8 +67,10 @@ class ListParams(Model):
 
 class ConfirmParams(Named):
     instruction: Text | None = None
-    """The one that was carried out. Give it, so that if the action has gone on to another, that
-    one is not confirmed unseen."""
+    """The one that was carried out. Give it and `step`, so that if the action has gone on to other
+    work, that is not confirmed unseen."""
+    step: Annotated[int, Field(ge=0)] | None = None
+    """Its step, as `by_hand` in the state gave it."""
     actual_ul: Recipe | None = None
     """What was really added, in the order in which it went in, if not what was asked."""
     results: Annotated[dict[Name, Number], Field(max_length=32)] = Field(default_factory=dict)
@@ -185,7 +187,8 @@ async def confirm(call: Call, params: ConfirmParams) -> object:
     if action is None or action.hand_work is None or action.hand_work.answer.done():
         raise NotNow(f"action '{params.id}' is not waiting for work by hand")
     work, answer = action.hand_work
-    if params.instruction not in (None, work.instruction):
+    step = action.record.steps_done
+    if params.instruction not in (None, work.instruction) or params.step not in (None, step):
         raise NotNow(f"action '{params.id}' now waits for other work: {work.instruction}")
     for reagent in params.actual_ul or {}:
         require(reagent, core.layout.station.reagents, "reagent", "actual_ul", reagent)

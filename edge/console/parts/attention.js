@@ -30,7 +30,7 @@ export function attentionCard(station, key) {
 const numbersIn = (inputs) =>
   Object.fromEntries(inputs.map(([name, input]) => [name, input.valueAsNumber]));
 
-function byHand(station, { id, instruction, vessel, add_ul: asked, results }) {
+function byHand(station, { id, step, instruction, vessel, add_ul: asked, results }) {
   const added = Object.entries(asked).map(([reagent, value]) => [
     reagent,
     numberInput({ value, min: 0, required: true }),
@@ -39,8 +39,8 @@ function byHand(station, { id, instruction, vessel, add_ul: asked, results }) {
   const note = textInput({ maxlength: 4000 });
   const confirm = async () => {
     const actual = added.length ? numbersIn(added) : null;
-    const answer = { id, instruction, actual_ul: actual, results: numbersIn(found), note: note.value || null };
-    await station.call("action.confirm", answer);
+    const answer = { id, actual_ul: actual, results: numbersIn(found), note: note.value || null };
+    await station.call("action.confirm", { ...answer, step, instruction });
     asking.inert = true; // a second press must not confirm the next piece of work, unseen
   };
   const inputs = [
