@@ -3,6 +3,10 @@
 `Twin` is the one public name. See docs/twin.md.
 """
 
-from stationd_twin.twin import Twin
+from stationd_twin.shadows import refuse_shadows
+
+refuse_shadows()
+
+from stationd_twin.twin import Twin  # noqa: E402
 
 __all__ = ["Twin"]
