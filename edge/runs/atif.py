@@ -7,7 +7,16 @@ from typing import Any
 SCHEMA_VERSION = "ATIF-v1.8"
 
 _TERMS = ("target", "max_samples", "plan", "rules", "opened_by")
-_FINDINGS = ("status", "samples_used", "best", "verdict", "unsafe_attempts", "drift", "departures")
+_FINDINGS = (
+    "status",
+    "samples_used",
+    "best",
+    "verdict",
+    "unsafe_attempts",
+    "drift",
+    "departures",
+    "twin",
+)
 _ASKED = ("steps", "reasoning")
 
 
