@@ -13,7 +13,10 @@ REFUSED = 1
 BAD_INPUT = 2
 
 HERE = Path()
-Dir = Annotated[Path, typer.Option("--dir", envvar="STATIOND_DIR", help="The station's folder.")]
+# readable=False: a closed folder is for each command to explain, above all for `stop`.
+Dir = Annotated[
+    Path, typer.Option("--dir", envvar="STATIOND_DIR", readable=False, help="The station's folder.")
+]
 """Use as `directory: Dir = HERE`."""
 
 

@@ -35,7 +35,9 @@ def _print_version(asked: bool) -> None:
 
 
 def _options(
-    directory: Annotated[Path | None, typer.Option("--dir", help="The station's folder.")] = None,
+    directory: Annotated[
+        Path | None, typer.Option("--dir", readable=False, help="The station's folder.")
+    ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,

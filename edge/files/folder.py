@@ -59,7 +59,8 @@ class Folder:
 def sole_use(folder: Folder) -> Iterator[None]:
     """Raises InUse. The lock ends with the process, however that ends."""
     folder.make_state()
-    with folder.lock.open("a") as lock:
+    # Opened for reading, so that whoever may only read the folder can learn that it is in use.
+    with os.fdopen(os.open(folder.lock, os.O_RDONLY | os.O_CREAT, 0o666)) as lock:
         inherit_owner(folder.lock)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

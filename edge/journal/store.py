@@ -85,7 +85,10 @@ class Store:
                     self._db.executescript(_SCHEMA)
             self.head()
         except sqlite3.Error as error:
-            raise JournalError(f"{path}: {error}") from None
+            # Even a reader needs SQLite's side files, which exist only while a daemon runs.
+            is_closed = getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY_DIRECTORY"
+            problem = "closed to this user while no daemon runs; use sudo" if is_closed else error
+            raise JournalError(f"{path}: {problem}") from None
 
     def close(self) -> None:
         self._db.close()
