@@ -6,7 +6,9 @@ import select
 
 import pytest
 
+from edge.examples.ph.coordinator import titrate
 from stationd_client import StationError
+from stationd_twin import Twin
 from tests.support.examples import (
     coordinate,
     example,
@@ -120,3 +122,14 @@ def test_a_worn_probe_fails_its_calibration(rig):
         assert refused_by(rig, MEASURE_PH) == ["probe-calibrated"]
         rig.fault("clear")
         rig.commission()
+
+
+def test_a_titration_worked_out_in_the_twin_takes_one_action_on_the_bench(rig):
+    twin = Twin(rig.coordinator.call("twin.export"), seed=0)
+    titrate(twin, 7.4)
+    found_ul = twin.state().vessels["beaker"]["contents_ul"]
+    recipe = {name: found_ul[name][1] for name in ("sample", "acid", "base") if name in found_ul}
+    stir = {"do": "stir", "device": "stirrer", "rpm": 300}
+    mix = {"do": "mix", "to": "beaker", "recipe_ul": recipe}
+    (reading,) = rig.coordinator.do(stir, mix, MEASURE_PH, stir | {"rpm": 0})["observations"]
+    assert reading["ph"] == pytest.approx(7.4, abs=0.3)

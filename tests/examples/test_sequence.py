@@ -2,6 +2,8 @@
 
 import pytest
 
+from edge.examples.sequence.coordinator import preparation
+from stationd_twin import Twin
 from tests.support.examples import (
     assert_ledger_covers_truth,
     coordinate,
@@ -170,3 +172,15 @@ def test_a_stalled_barrel_pump_leaves_the_dose_in_doubt(rig):
     assert record["status"] == "unknown"
     assert rig.state()["vessels"]["plate/D1"]["volume_ul"] == [0, 200]
     assert in_truth(rig, "plate/D1")["volume_ul"] == pytest.approx(100, abs=5)
+
+
+def test_the_twin_follows_the_preparation_and_keeps_its_order(rig):
+    twin, steps = Twin(rig.coordinator.call("twin.export")), preparation("vial-1", "plate/G9")
+    without_ligand = [step for step in steps if step["do"] != "manual"]
+    refused = twin.execute(without_ligand)
+    assert refused.violations == rig.coordinator.check(*without_ligand)["violations"] != []
+    foreseen = rig.coordinator.check(*steps)["predicted"]["vessels"]
+    twin.execute(steps).require_done()
+    assert {"vial-1", "plate/G9"} < foreseen.keys()
+    for vessel, held in foreseen.items():
+        assert twin.state().vessels[vessel]["contents_ul"] == held["contents_ul"]
