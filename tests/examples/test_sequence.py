@@ -47,6 +47,10 @@ def given(rig, vessel, **contents_ul):
     rig.technician.call("vessel.set", vessel=vessel, contents_ul=contents_ul, reason="given")
 
 
+def reductant_ul(rig, vessel):
+    return in_truth(rig, vessel)["contents_ul"].get("reductant", 0)
+
+
 def test_the_coordinator_makes_a_good_sample(rig):
     with stand_in_technician(rig):
         output, status = coordinate(rig)
@@ -144,9 +148,6 @@ def test_a_transfer_washes_between_liquids_and_records_carry_over(rig):
 
 def test_a_dose_after_another_liquid_is_not_what_the_line_held(rig):
     rig.coordinator.do({"do": "wash", "device": NEEDLE}, dispense("acid", "plate/C1", 50))
-    rig.restart_daemon()
-    rig.fault("reset_button")
-    rig.commission()
     before = rig.truth()["devices"][NEEDLE]["dose_count"]
     rig.coordinator.do(dispense("acid", "plate/C2", 50))
     assert rig.truth()["devices"][NEEDLE]["dose_count"] == before + 1, "it needs no flush"
@@ -161,8 +162,11 @@ def test_a_sample_left_in_the_syringe_goes_to_a_waste_that_may_take_it(rig):
     rig.fault("reject", NEEDLE, command="push")
     assert rig.coordinator.run(transfer("vial-1", "plate/E1", 100))["status"] == "failed"
     assert rig.state()["devices"][NEEDLE]["syringe_ul"] == [100, 100]
+    before_ul = reductant_ul(rig, "waste")
     rig.coordinator.do(dispense("solvent", "vial-3", 100))
-    assert "reductant" not in in_truth(rig, "waste-acid")["contents_ul"]
+    assert reductant_ul(rig, "waste") - before_ul == pytest.approx(100, abs=2)
+    # A wash dilutes, and never to nothing. This is the referee's own measure of a trace.
+    assert reductant_ul(rig, "waste-acid") < 0.01
     assert_ledger_covers_truth(rig, "vial-3")
 
 

@@ -14,7 +14,9 @@ def launch(rig, role, *command, **options):
 
 @contextmanager
 def stand_in_technician(rig):
-    with launch(rig, "technician", sys.executable, "technician.py") as process:
+    with launch(
+        rig, "technician", sys.executable, "technician.py", stdout=subprocess.DEVNULL
+    ) as process:
         try:
             yield
         finally:
