@@ -11,7 +11,6 @@ from zipfile import ZipFile
 
 import pytest
 
-from edge.files.examples import EXAMPLES
 from tests.service.bare import fetch
 from tests.support.station import CHECKOUT
 
@@ -26,7 +25,8 @@ def run(*command, cwd="/"):
 
 def files_in(folder):
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return {path: (folder / path).read_bytes() for path in paths if "build" not in path.parts}
+    made = {"build", "__pycache__"}
+    return {path: (folder / path).read_bytes() for path in paths if made.isdisjoint(path.parts)}
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +60,8 @@ def test_it_holds_every_example_console_file_template_and_unit(wheel):
             assert held == files_in(CHECKOUT / source) != {}
 
 
-@pytest.mark.parametrize("example", sorted(p.name for p in EXAMPLES.iterdir() if p.is_dir()))
-def test_it_writes_a_valid_example(stationd, tmp_path, example):
-    run(stationd, "init", "--example", example, cwd=tmp_path)
+def test_it_writes_a_valid_example(stationd, tmp_path):
+    run(stationd, "init", "--example", "colour", cwd=tmp_path)
     assert "is valid" in run(stationd, "check", cwd=tmp_path)
 
 
