@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -98,7 +99,8 @@ class Campaign:
 
     async def run(self, rounds):
         try:
-            await asyncio.gather(*(asyncio.to_thread(rig.start) for rig in self.rigs.values()))
+            with ThreadPoolExecutor() as threads:  # if one fails, the others end before closing
+                list(threads.map(Rig.start, self.rigs.values()))
             async with self.broker.running() as self.streams:
                 for name in self.rigs:
                     self._start_bridge(name)
@@ -129,7 +131,7 @@ class Campaign:
 
     async def _round(self, ids):
         """Each is published twice, as by a coordinator that retries blindly."""
-        before = await until(self._progress, "the broker")
+        before = (await until(lambda: self.streams.stream_info(f"KV_{RECORDS}"), "NATS")).state
         name = self.random.choice(list(self.rigs))
         victim = self.rigs[name]
         for action_id in [each for each in ids for _ in range(2)]:
@@ -143,7 +145,7 @@ class Campaign:
             return state["running"] or await has_ended(len(ids))
 
         async def has_ended(count):
-            return await count_of(self.streams, RECORDS) >= before[0] + count
+            return await count_of(self.streams, RECORDS) >= before.messages + count
 
         await until(is_at_work, "work")
         self.bridges[name].kill()
@@ -157,9 +159,6 @@ class Campaign:
         self._start_bridge(name)
         await asyncio.to_thread(self._recommission, victim)
         await until(lambda: has_ended(len(ids)), "every record")
-
-    async def _progress(self):
-        return [await count_of(self.streams, RECORDS)]
 
     def _recommission(self, rig):
         for action_id in rig.state()["unknown"]:
