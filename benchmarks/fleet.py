@@ -171,7 +171,9 @@ class Campaign:
 
     async def _check(self):
         async def is_drained():
-            return (await self.streams.stream_info(ACTIONS)).state.messages == 0
+            # Not the stream's count: a killed broker keeps some messages that were acknowledged.
+            queue = await self.streams.consumer_info(ACTIONS, KIND)
+            return queue.num_pending == queue.num_ack_pending == 0
 
         await until(is_drained, "the queue to empty")
         records = [json.loads(m.data) for m in await messages_of(self.streams, f"KV_{RECORDS}")]
@@ -204,6 +206,8 @@ class Campaign:
             if own[: len(events)] != [{"station": name, **event} for event in events]:
                 self.faults.append(f"the broker's events of {name} are not its journal")
             self.faults += truths[name]["incidents"]
+            if "Traceback" in (log := self.rigs[name].log("nats")) or self.bridges[name].poll():
+                self.faults.append(f"the bridge of {name} went wrong: {log[-3000:]}")
 
     async def _journal_of(self, name):
         """Up to a last action of its own, once the broker has that too."""
