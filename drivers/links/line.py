@@ -1,7 +1,9 @@
 """Takes turns on one port, and matches each frame to the request that it answers.
 
 A request that goes unanswered leaves a debt. A frame that could pay a debt is never an answer,
-since most protocols give no way to tell a late reply from a prompt one.
+since most protocols give no way to tell a late reply from a prompt one. The request whose answer
+it might have been is then in doubt. However short its own timeout, its reply may come until the
+link's has passed, and meanwhile only halts are sent.
 """
 
 import asyncio
@@ -43,13 +45,18 @@ class Exchange:
     result: asyncio.Future[Any] = field(default_factory=asyncio.Future)
     frames: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_FRAMES))
     heard: bytes = b""
-    maybe_discarded: bool = False
+    discarded: bytes | None = None
+    """A frame that paid a debt, and that may have been this one's answer."""
+    crossed: bool = False
+    """Its reply may have changed places with another device's: two need not answer in order."""
     timer: asyncio.TimerHandle | None = None
     sent_at: float = 0.0
 
     def offer(self, frame: bytes) -> bool:
         """Whether this frame completes the reply."""
         assert self.request.parse is not None
+        if self.crossed and self.would_take(frame):
+            self.give_up()
         self.frames.append(frame)
         try:
             answer = self.request.parse(tuple(self.frames))
@@ -66,6 +73,10 @@ class Exchange:
             return self.request.parse((*self.frames, frame)) is not None
         except DeviceError:
             return True
+
+    def give_up(self) -> None:
+        message = f"{self.device} did not answer"
+        self.fail(Unanswered(message, self.heard, self.discarded is not None))
 
     def fail(self, error: Exception) -> None:
         if not self.result.done():
@@ -89,6 +100,7 @@ class Line:
         self._queued: list[Exchange] = []
         self._flying: list[Exchange] = []
         self._debts: deque[Exchange] = deque(maxlen=MAX_DEBTS)
+        self._doubts: list[Exchange] = []
         self._quiet_at = 0.0
         self._gap: asyncio.TimerHandle | None = None
 
@@ -146,6 +158,8 @@ class Line:
         while self._queued:
             if self._flying and not (self.framing.full_duplex and self._queued[0].verb == "halt"):
                 return
+            if self._queued[0].verb != "halt" and any(each in self._debts for each in self._doubts):
+                return
             if self.framing.gap_s and loop.time() < self._quiet_at:
                 if self._gap:
                     self._gap.cancel()
@@ -167,6 +181,8 @@ class Line:
             exchange.fail(error)
             return
         trace(self._url, "out", exchange.request.data)
+        for doubt in self._doubts:  # Its answer could no longer be told from this one's.
+            doubt.give_up()
         if exchange.request.parse is not None:
             self._flying.append(exchange)
             self._start_timer(exchange)
@@ -188,16 +204,30 @@ class Line:
 
     def _abandon(self, exchange: Exchange) -> None:
         self._land(exchange)
-        message = f"{exchange.device} did not answer"
-        exchange.fail(Unanswered(message, exchange.heard, exchange.maybe_discarded))
         if exchange.verb == "identify":
             # An absent device is probed without end: one debt stands for them all.
             for debt in [debt for debt in self._debts if debt.device == exchange.device]:
                 if debt.verb == "identify":
                     self._debts.remove(debt)
-        # Otherwise one lost reply would cost every later request its own.
-        if not exchange.maybe_discarded:
+        loop, due_at = asyncio.get_running_loop(), exchange.sent_at + self._link.timeout_s
+        if exchange.discarded is not None and loop.time() < due_at:
             self._debts.append(exchange)
+            self._doubts.append(exchange)
+            loop.call_at(due_at, self._write_off, exchange, exchange.discarded)
+        else:
+            exchange.give_up()
+            if exchange.discarded is None:
+                self._debts.append(exchange)
+        self._advance()
+
+    def _write_off(self, doubt: Exchange, discarded: bytes) -> None:
+        """Replies were lost. If their debts stood, each would cost a later request its own."""
+        self._doubts.remove(doubt)
+        doubt.give_up()
+        if doubt in self._debts:
+            for debt in list(self._debts):
+                if debt is doubt or (debt.sent_at < doubt.sent_at and debt.would_take(discarded)):
+                    self._debts.remove(debt)
         self._advance()
 
     def _receive(self, data: bytes) -> None:
@@ -221,10 +251,12 @@ class Line:
         for debt in self._debts:
             if not (probing and debt.verb == "identify") and debt.offer(frame):
                 self._debts.remove(debt)
-                for exchange in self._flying:
-                    if exchange.would_take(frame):
-                        exchange.maybe_discarded = True
-                        self._start_timer(exchange)
+                for other in (*self._debts, *self._flying):
+                    if other.would_take(frame):
+                        other.crossed |= debt.crossed or debt.device != other.device
+                        if other in self._flying:
+                            other.discarded = frame
+                            self._start_timer(other)
                 return
         for exchange in self._flying:
             if exchange.offer(frame):
@@ -234,6 +266,8 @@ class Line:
     def _lose(self, problem: str) -> None:
         self.identified.clear()
         self._debts.clear()
+        for doubt in self._doubts:
+            doubt.fail(LinkDown(problem))
         self._unframed = b""
         for exchange in list(self._flying):
             self._land(exchange)

@@ -15,6 +15,7 @@ from protocol.permit import Permit
 T = TypeVar("T")
 
 SCHEMES = ("socket", "rfc2217")
+MOST_DOUBTS = 8
 
 
 class SerialLink:
@@ -102,12 +103,15 @@ class SerialLink:
         self._line.forgive(self._device)
 
     async def _ask(self, verb: Verb, request: Request[T], retry_for_s: float) -> T:
-        give_up = time.monotonic() + retry_for_s
+        give_up, doubts = time.monotonic() + retry_for_s, 0
         while True:
             try:
                 return await self._run(verb, request)
             except Unanswered as error:
-                if time.monotonic() >= give_up and not error.maybe_discarded:
+                if error.maybe_discarded and doubts < MOST_DOUBTS:
+                    # The wait was the line's, not the device's.
+                    give_up, doubts = time.monotonic() + retry_for_s, doubts + 1
+                elif time.monotonic() >= give_up:
                     raise
 
     async def _run(

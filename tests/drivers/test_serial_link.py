@@ -41,8 +41,8 @@ class FarEnd:
     def say(self, line):
         os.write(self._master, line + b"\n")
 
-    def link(self, name="a", full_duplex=False, on_frame=None):
-        link = Link(address="port", timeout_s=PATIENT_S)
+    def link(self, name="a", full_duplex=False, on_frame=None, timeout_s=PATIENT_S):
+        link = Link(address="port", timeout_s=timeout_s)
         device = Instrument(kind="instrument", driver="any", link=link, identity="P-01")
         setup = Setup(name, device, self.folder, self.links)
         return SerialLink(setup, Framing(split_lines, full_duplex), on_frame, bus_address=ord(name))
@@ -146,23 +146,26 @@ async def test_a_halt_on_a_full_duplex_line_waits_for_nothing(far):
 
 @pytest.mark.parametrize("ending", ["timeout", "cancel"])
 async def test_a_late_reply_is_never_the_next_answer(far, ending):
-    a, b = [await far.identified(name, full_duplex=True) for name in "ab"]
-    first = await far.asked(a.read(ask(b"temperature", BRIEF_S if ending == "timeout" else None)))
+    link = await far.identified(full_duplex=True)
+    first = await far.asked(
+        link.read(ask(b"temperature", BRIEF_S if ending == "timeout" else None))
+    )
     if ending == "cancel":
         first.cancel()
     await asyncio.gather(first, return_exceptions=True)
-    second = await far.asked(b.read(ask(b"pressure")))
+    second = await far.asked(link.read(ask(b"pressure")))
     far.say(b"250\n1013")
     assert await second == 1013
 
 
 async def test_a_reply_that_never_comes_does_not_put_the_link_out_of_step(far):
-    link = await far.identified()
+    link = far.link(timeout_s=0.5)
+    await link.identify(WHO, retry_for_s=PATIENT_S)
     with pytest.raises(NoReply):
         await link.read(ask(b"lost", BRIEF_S))
     far.answers |= {b"one": b"1", b"two": b"2"}
-    assert await link.read(ask(b"one", 0.5)) == 1
-    assert await link.read(ask(b"two")) == 2
+    assert await link.read(ask(b"one")) == 1
+    assert await link.read(ask(b"two", PATIENT_S)) == 2
 
 
 async def test_unsolicited_lines_reach_the_driver(far):
