@@ -40,7 +40,21 @@ class Router:
             for height in dict.fromkeys([self._travel.high[2], level, min(start[2], end[2])]):
                 if path := self._around(start, end, height):
                     return path
+            if (side := self._out_from_under(start)) is not None:
+                return [side, *self.route(side, end)]
         return _via(start, [], end, max([level, *higher]))
+
+    def _out_from_under(self, start: Point) -> Point | None:
+        """If something hangs over the head, the nearest place beside it from which to rise."""
+        (x, y, z), ceiling = start, self._travel.high[2]
+        if (overhang := self._in_the_way(start, (x, y, ceiling))) is None:
+            return None
+        low, high = overhang.extent.grown(_CLEARANCE_MM)
+        sides = [(low[0], y, z), (high[0], y, z), (x, low[1], z), (x, high[1], z)]
+        for side in sorted(sides, key=lambda side: dist(start, side)):
+            if self._travel.contains(side) and self._is_clear(start, [side, (*side[:2], ceiling)]):
+                return side
+        return None
 
     def _is_clear(self, start: Point, path: list[Point]) -> bool:
         return not any(self._in_the_way(a, b) for a, b in pairwise([start, *path]))
