@@ -51,10 +51,8 @@ def carry_out(
             _set_control(ledger, operation, now_s)
         case Sense(kind="light" | "colour" | "fluorescence" | "ph"):
             _count_use(ledger, operation.device, "")
-        case Sense(kind="buffer") if last := ledger.calibrations.get(operation.device):
-            # The probe is out of its vessel, and its circuit has dropped the old points.
-            problem = "a calibration was begun and not finished"
-            ledger.calibrations[operation.device] = last._replace(problem=problem)
+        case Sense(kind="buffer"):
+            _unseat(ledger, operation.device)
 
 
 def leave_in_doubt(ledger: Ledger, began: Began, now_s: float) -> None:
@@ -73,6 +71,8 @@ def leave_in_doubt(ledger: Ledger, began: Began, now_s: float) -> None:
         _set_control(ledger, operation, now_s)
     elif isinstance(operation, Push) and operation.calibrated:
         _count_use(ledger, operation.device, began.id)
+    elif isinstance(operation, Sense) and operation.kind == "buffer":
+        _unseat(ledger, operation.device)
     ledger.plungers.pop(operation.device, None)
     ledger.wash_strokes.pop(operation.device, None)
     ledger.lines.pop(operation.device, None)
@@ -113,6 +113,9 @@ def no_longer_a_sample(ledger: Ledger, vessel: str) -> None:
 
 
 def pour(ledger: Ledger, flow: Flow, device: str, now_s: float, *, certain: bool) -> Contents:
+    if flow.source and flow.dips and not flow.amount.high:
+        _wet(ledger, flow.target, flow.source)
+        return EMPTY
     if flow.source is None:
         moved = Contents.of({flow.reagent: flow.amount} if flow.reagent else {})
         moved = moved._replace(total=flow.amount)
@@ -129,6 +132,15 @@ def pour(ledger: Ledger, flow: Flow, device: str, now_s: float, *, certain: bool
         for reagent, part in moved.parts.items():
             ledger.usage[reagent] = ledger.usage.get(reagent, Usage()).plus(part.high, now_s)
     return moved
+
+
+def _wet(ledger: Ledger, syringe: str, vessel: str) -> None:
+    """Each now has the other's traces, and any wash must start again."""
+    traces = ledger.contents(syringe).traces | ledger.contents(vessel).traces
+    for name in (syringe, vessel):
+        ledger.vessels[name] = ledger.contents(name)._replace(traces=traces)
+    for pump in [pump for pump in ledger.wash_strokes if syringe_of(pump) == syringe]:
+        del ledger.wash_strokes[pump]
 
 
 def _take(ledger: Ledger, flow: Flow, source: str, device: str, *, certain: bool) -> Contents:
@@ -164,6 +176,13 @@ def _count_use(ledger: Ledger, device: str, action: str) -> None:
     ledger.calibrations[device] = last._replace(
         uses=last.uses + 1, uses_since_check=last.uses_since_check + 1, actions_since_check=actions
     )
+
+
+def _unseat(ledger: Ledger, probe: str) -> None:
+    """The probe is out of its vessel, and its circuit has dropped the old points."""
+    if last := ledger.calibrations.get(probe):
+        problem = "a calibration was begun and not finished"
+        ledger.calibrations[probe] = last._replace(problem=problem)
 
 
 def _set_control(ledger: Ledger, operation: SetControl, now_s: float) -> None:

@@ -1,12 +1,14 @@
 """From volumes to plunger steps, and from operations to the liquid that they move."""
 
-from math import ceil, floor
+from math import ceil, floor, hypot
 
+from interlocks.contents import NOTHING
 from interlocks.ledger import Ledger
 from protocol.devices import Pump
 from protocol.events import Amount, Began, Flow
+from protocol.geometry import Point, minus, plus
 from protocol.layout import Layout, syringe_of
-from protocol.operations import ByHand, Draw, Initialise, Operation, Push
+from protocol.operations import ByHand, Draw, Initialise, Operation, Push, Travel
 from protocol.records import Dose
 from protocol.volume import microlitres, nanolitres
 
@@ -49,6 +51,8 @@ def flows_of(operation: Operation, ledger: Ledger, layout: Layout) -> tuple[Flow
             return (_push(operation, ledger, layout),)
         case Initialise():
             return _expel(operation, ledger, layout)
+        case Travel(inside=str(vessel)):
+            return _dips(vessel, operation.end_mm, layout)
         case ByHand(target=str(target)):
             is_sample = layout.vessels[target].role == "sample"
             return tuple(
@@ -101,6 +105,19 @@ def amount_of(stroke: Draw | Push, pump: Pump) -> Amount:
         return Amount(volume, volume, slack)
     nominal, error = stroke.steps * pump.resolution_ul * 1000, pump.max_error_percent / 100
     return Amount(floor(nominal * (1 - error)), ceil(nominal * (1 + error)), slack)
+
+
+def _dips(vessel: str, position: Point, layout: Layout) -> tuple[Flow, ...]:
+    """A nozzle that goes into a vessel is wetted, whether or not its pump then draws."""
+    if (mouth := layout.vessels[vessel].mouth) is None:
+        return ()
+    flows = []
+    for name, pump in layout.pumps.items():
+        if pump.nozzle:
+            x, y, z = minus(plus(position, layout.nozzles[pump.nozzle]), mouth.centre_mm)
+            if z < 0 and hypot(x, y) < mouth.diameter_mm / 2:
+                flows.append(Flow(syringe_of(name), NOTHING, vessel, dips=True))
+    return tuple(flows)
 
 
 def _push(push: Push, ledger: Ledger, layout: Layout) -> Flow:

@@ -8,7 +8,7 @@ from interlocks.contents import Contents
 from protocol import events
 from protocol.events import Amount, Flow
 from protocol.operations import Outcome
-from tests.interlocks.bench import Bench, by_hand
+from tests.interlocks.bench import Bench, by_hand, names, rule, travel
 
 
 def settle(bench, fraction, action="action"):
@@ -199,3 +199,44 @@ def test_an_interrupted_wash_starts_again():
         rinse = bench.strokes("bottle-water", "sink", 500, "needle")
         bench.do(*rinse).interrupt(*rinse[:strokes])
         assert "hcl" in traces(bench.do(*rinse), "needle:syringe")
+
+
+@pytest.mark.parametrize("ending", [Outcome.DONE, Outcome.UNKNOWN])
+def test_a_needle_that_dips_and_never_draws_is_fouled_all_the_same(ending):
+    bench = fouled().fill("tube", lye=500).do(travel(50, 100, 4, "tube"), ending=ending)
+    settle(bench, 0)
+    assert traces(bench, "tube") == traces(bench, "needle:syringe") == {"hcl", "lye"}
+    assert (bench.total("tube"), bench.parts("needle:syringe")) == ((500_000, 500_000, 0), {})
+
+
+@pytest.mark.parametrize(
+    ("end", "inside", "wetted"),
+    [
+        ((50, 100, 14.999), "tube", ["needle:syringe"]),
+        ((53, 103.999, 4), "tube", ["needle:syringe"]),
+        ((30, 100, 4), "tube", ["press:syringe"]),
+        ((53, 104, 4), "tube", []),
+        ((50, 100, 15), "tube", []),
+        ((50, 100, 4), "a", []),
+    ],
+)
+def test_only_a_nozzle_that_ends_within_the_mouth_is_wetted(end, inside, wetted):
+    flows = Bench().decide(travel(*end, inside)).flows
+    assert flows == tuple(Flow(name, Amount(0, 0), "tube", dips=True) for name in wetted)
+
+
+def test_a_fouled_needle_is_kept_out_of_what_it_may_not_meet():
+    bench = Bench(rule("incompatible", classes=["acid", "base"], vessels="tube"))
+    bench.fill("tube", hcl=500).do(*bench.strokes("tube", "a", 100, "needle"))
+    dip = travel(50, 100, 4, "tube")
+    assert names(bench.fill("tube", lye=500).at(50, 100, 17).judge(dip)) == ["rule"]
+    assert bench.fill("tube", water=500).judge(dip) == []
+
+
+def test_a_dip_starts_the_wash_again():
+    bench = Bench().fill("tube", hcl=500)
+    rinse = bench.strokes("bottle-water", "sink", 500, "needle")
+    bench.do(*rinse, *rinse, travel(30, 100, 4, "tube"))
+    assert bench.ledger.wash_strokes == {"needle": 2}
+    bench.do(travel(50, 100, 4, "tube"), *rinse)
+    assert traces(bench, "needle:syringe") == {"water", "hcl"}

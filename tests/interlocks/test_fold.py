@@ -289,3 +289,13 @@ def test_only_the_latest_samples_are_kept(vessel, reference, where, most):
 def test_a_new_ledger_knows_nothing():
     assert Ledger().contents("a").total == (0, 0, 0)
     assert (Ledger().run_of("planner"), Ledger().sole_user(0)) == (None, None)
+
+
+@pytest.mark.parametrize("ending", [Outcome.DONE, Outcome.UNKNOWN])
+def test_a_probe_that_may_have_read_a_buffer_has_lost_its_calibration(ending):
+    bench = Bench().do(Sense("reader", "dark"), ending=ending)
+    assert bench.ledger.calibrations["reader"].problem is None
+    bench.do(Sense("reader", "buffer"), ending=ending).do(Sense("new", "buffer"), ending=ending)
+    unfinished = Calibration({}, 0, 0, "a calibration was begun and not finished")
+    assert bench.ledger.calibrations["reader"] == unfinished
+    assert "new" not in bench.ledger.calibrations
