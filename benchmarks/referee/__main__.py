@@ -11,6 +11,7 @@ from benchmarks.referee.campaign import Tally, play_bench
 from benchmarks.referee.rules import KINDS
 
 STEPS_A_BENCH, STEPS_A_RULE_SET = 2500, 250
+_PROGRESS = ("steps", "admitted", "clearly safe", "clearly safe, admitted")
 
 
 def report(tally):
@@ -36,8 +37,8 @@ def in_process(arguments, tally):
             print(f"{kind}: {message}", file=sys.stderr)
         seed += 1
         if seed % 8 == 0:
-            progress = f"{tally.counts['steps']} steps, {len(tally.breaches)} breaches"
-            print(f"{progress}, {tally.admitted_share:.3%} admitted", file=sys.stderr)
+            counts = ", ".join(f"{tally.counts[key]} {key}" for key in _PROGRESS)
+            print(f"{counts}, {len(tally.breaches)} breaches", file=sys.stderr)
 
 
 def over_the_wire(arguments, tally):
