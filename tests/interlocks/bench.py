@@ -103,6 +103,11 @@ def layout_with(**tables):
 usual_layout = cache(layout_with)
 
 
+def altered(device, **keys):
+    """The usual layout, but for some keys of one device."""
+    return layout_with(devices={**DEVICES, device: {**DEVICES[device], **keys}})
+
+
 def rule(kind, name="rule", **keys):
     return {"name": name, "kind": kind, **keys}
 

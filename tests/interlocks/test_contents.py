@@ -77,9 +77,9 @@ def test_settling_narrows_a_doubt_once_and_keeps_what_came_later(fraction):
 
 
 def test_a_dose_settled_as_not_made_still_leaves_its_trace():
-    bench = Bench().interrupt(by_hand("a", hcl=5))
+    bench = Bench().fill("a", water=1).interrupt(by_hand("a", hcl=5))
     settle(bench, 0)
-    assert (bench.parts("a"), traces(bench, "a")) == ({}, {"hcl"})
+    assert (bench.parts("a"), traces(bench, "a")) == ({"water": (1000, 1000)}, {"hcl", "water"})
 
 
 def test_settling_does_not_make_air_into_liquid():

@@ -23,7 +23,7 @@ def test_a_permit_is_for_one_operation_of_one_device_once():
     with pytest.raises(PermitError, match="for gantry, not pump"):
         permit.check("pump")
     permit.spend()
-    with pytest.raises(PermitError, match="spent or revoked"):
+    with pytest.raises(PermitError, match=r"^the permit is spent or revoked$"):
         permit.check("gantry")
     other.check("gantry")
 

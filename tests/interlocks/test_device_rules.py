@@ -5,18 +5,20 @@ from math import inf, nan
 import pytest
 
 from interlocks.case import Case
+from interlocks.rules.sensor import SensorCheck
 from protocol import events
 from protocol.operations import (
     Arm,
     Assess,
     AwaitReading,
     Grant,
+    Home,
     Pause,
     Sense,
     SetControl,
 )
 from protocol.records import Violation
-from tests.interlocks.bench import Bench, box, by_hand, figures, names, reading, rule, travel
+from tests.interlocks.bench import HOME, Bench, box, by_hand, figures, names, reading, rule, travel
 
 MOVE, LOOK = travel(200, 200, 150), Sense("reader", "light", "a")
 BAY = box((140, 160), (40, 60), (0, 100))
@@ -292,3 +294,25 @@ def test_refusals_are_remembered_up_to_the_largest_lockout():
     for bench.now_s in range(1005):
         bench.note(event)
     assert bench.ledger.refusals_s["planner"] == tuple(range(5, 1005))
+
+
+def test_a_client_that_was_never_refused_has_earned_nothing():
+    bench = Bench(rule("lockout", refusals=1, window_h=2))
+    assert not bench.interlock.book.checks[0].is_earned("planner", bench.ledger, 0)
+
+
+def test_a_sensor_rule_on_vessels_lets_work_go_on_while_it_holds():
+    assert fumes(max=20, vessels="a").judge(by_hand("a", water=5), sensors=reading(20)) == []
+
+
+def test_a_sensor_rule_on_a_box_judges_only_travel_from_a_known_place():
+    bench = fumes(max=20, box_mm=BAY)
+    assert bench.judge(Home("gantry", HOME), sensors=reading(21), grant=Grant.SERVICE) == []
+    assert names(bench.at().judge(MOVE, sensors=reading(21))) == ["station:position"]
+
+
+def test_a_rehearsal_judges_one_good_reading_once(monkeypatch):
+    bench, judged = fumes(max=20), []
+    monkeypatch.setattr(SensorCheck, "_judge", lambda _, state: judged.append(state))
+    assert bench.check(MOVE, MOVE, sensors=reading(5)) == []
+    assert len(judged) == 1

@@ -299,3 +299,25 @@ def test_a_probe_that_may_have_read_a_buffer_has_lost_its_calibration(ending):
     unfinished = Calibration({}, 0, 0, "a calibration was begun and not finished")
     assert bench.ledger.calibrations["reader"] == unfinished
     assert "new" not in bench.ledger.calibrations
+
+
+def test_a_line_is_known_to_hold_what_was_last_sent_down_it():
+    bench = Bench()
+
+    def line(*doses):
+        for reagent, vessel, volume_ul in doses:
+            bench.do(*bench.dose(reagent, vessel, volume_ul))
+        return bench.ledger.lines.get("pump")
+
+    assert line(("water", "a", 5), ("water", "a", 6)) == ("bottle-water", 11, 11_000)
+    assert line(("water", "b", 7)) == ("bottle-water", 12, 7000)
+    assert line(("hcl", "b", 8)) == ("bottle-hcl", 12, 8000)
+    assert bench.fill("b").ledger.lines.keys() == {"pump"}
+    assert bench.fill("pump:syringe").ledger.lines == {}
+    assert bench.interrupt(*bench.dose("hcl", "b", 8)).ledger.lines == {}
+
+
+def test_a_vessel_moves_the_drift_charts_once_until_it_changes():
+    bench = Bench()
+    bench.note(charted(), replace(charted(), vessel="b"), replace(charted(), vessel="tube"))
+    assert bench.do(by_hand("a", water=1)).ledger.charted == {"b", "tube"}

@@ -192,3 +192,17 @@ def test_the_other_nozzle_still_counts_during_a_dip():
     )
     (found,) = bench.at(50, 100, 17).judge(travel(50, 100, 4, "tube"))
     assert "nozzle 'second' would hit clip at (50, 100, 9.5)" in found.message
+
+
+@pytest.mark.parametrize(
+    ("solid", "start", "refused"),
+    [
+        (box((100, 110), (100, 110), (0, 200)), (120 + HAIR, 10, 50), False),
+        (box((100, 110), (100, 110), (0, 200)), (119, 10, 50), True),
+        (box((100, 110), (210, 220), (0, 200)), (10, 10, 50), True),
+        (box((100, 110), (210 + HAIR, 220), (0, 200)), (10, 10, 50), False),
+    ],
+)
+def test_homing_may_sweep_to_within_a_hair_of_a_zone(solid, start, refused):
+    found = zoned(solid).at(*start).judge(Home("gantry", HOME), grant=Grant.SERVICE)
+    assert names(found) == (["rule"] if refused else [])

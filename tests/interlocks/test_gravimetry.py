@@ -48,7 +48,11 @@ def test_small_doses_weigh_most_in_the_fit():
         (0.75, 0.999, None),
         (1.25, -0.999, None),
         (0.749, 0, "delivers 74.9% of nominal"),
-        (1.251, 0, "delivers 125.1% of nominal"),
+        (
+            1.251,
+            0,
+            "125.1% of nominal, and at most 25 % may be corrected; it needs service",
+        ),
         (1, 1, "off by +1.00 µL"),
         (1, -1, "off by -1.00 µL"),
     ],
@@ -82,3 +86,21 @@ def test_a_check_is_against_the_correction_in_force():
     correction = {"gain": 0.9, "offset_ul": 0.5}
     assert check(PUMP, weighings(0.9, 0.5), correction).problem is None
     assert check(PUMP, weighings(), correction).problem == "it delivered 500.00 µL for 450.50 µL"
+
+
+def test_a_check_keeps_its_evidence_to_a_tenth_of_a_nanolitre():
+    pump = PUMP.model_copy(update={"tolerance_percent": 2})
+    weighed = [Weighing(100, ul) for ul in (100.11111, 100.33333)]
+    assert check(pump, weighed, UNCORRECTED).evidence == {
+        "levels": [
+            {
+                "nominal_ul": 100,
+                "expected_ul": 100,
+                "mean_ul": 100.2222,
+                "systematic_ul": 0.2222,
+                "random_ul": 0.1571,
+                "tolerance_ul": 2.1,
+                "weighed_ul": [100.111, 100.333],
+            }
+        ]
+    }

@@ -224,3 +224,15 @@ def test_usage_in_bounded_memory_never_understates():
 def test_uses_within_a_second_are_one_burst():
     usage = Usage().plus(5, 10).plus(6, 11).plus(7, 11.5)
     assert usage == (18, ((11, 0), (12.5, 11)))
+
+
+def test_concentration_takes_a_doubtful_weak_stock_at_its_least():
+    bench = Bench(rule("concentration", vessels="a", reagent="acid", max_molar=0.02))
+    bench.fill("a", water=60).interrupt(by_hand("a", vinegar=100, lye=100))
+    assert figures(bench.check(by_hand("a", hcl=20))) == [("rule", pytest.approx(0.025), 0.02)]
+
+
+def test_a_limit_of_no_share_allows_everything_else():
+    bench = Bench(rule("concentration", vessels="a", reagent="hcl", max_percent=0))
+    assert bench.check(by_hand("a", water=5)) == []
+    assert names(bench.check(by_hand("a", water=400, hcl=0.001))) == ["rule"]

@@ -5,6 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import pytest
 
+from interlocks.contents import Contents
+from interlocks.ledger import Ledger
+from interlocks.outcomes import Outcomes
+from interlocks.prediction import colour
+from protocol.colour import delta_e
+from protocol.events import Amount
 from protocol.operations import Grant
 from tests.interlocks.bench import Bench, by_hand, figures, layout_with, names, rule
 
@@ -108,3 +114,55 @@ def test_a_measured_ph_inside_the_range_is_a_violation(band, inside, outside):
         assert figures(interlock.judge_measurement("a", {"ph": ph})) == [("rule", ph, None)]
     for ph in [*outside, None]:
         assert interlock.judge_measurement("a", {"ph": ph}) == []
+
+
+def test_the_edges_of_a_band_are_inside_it():
+    measured = [54, 1, 2]
+    edge = float(delta_e(measured, [50, 0, 0]))
+    interlock = Bench({**SHELL, "delta_e": [edge, edge]}).interlock
+    assert names(interlock.judge_measurement("a", {"lab": measured})) == ["rule"]
+
+
+@dataclass(eq=False)
+class Fitted:
+    """Stands in for the colour model, and answers with a count of the questions that it got."""
+
+    samples: list
+    asked: list = field(default_factory=list)
+
+    def predict(self, parts_ul):
+        self.asked.append(parts_ul)
+        return len(self.asked)
+
+
+def water(volume_nl):
+    return Contents.of({"water": Amount(volume_nl, volume_nl)})
+
+
+def test_the_model_is_fitted_again_only_when_the_samples_change(monkeypatch):
+    monkeypatch.setattr(colour, "fit", Fitted)
+    outcomes, ledger = Outcomes(), Ledger(samples=("later",))
+    assert outcomes.is_current(Ledger())
+    first = outcomes.model(ledger)
+    assert (first.samples, outcomes.model(ledger)) == (["later"], first)
+    ledger.reference_samples = ("reference",)
+    assert outcomes.model(ledger).samples == ["reference", "later"]
+    assert outcomes.model(Ledger()) is None
+
+
+def test_a_daemon_fits_only_when_it_asks_to(monkeypatch):
+    monkeypatch.setattr(colour, "fit", Fitted)
+    outcomes, ledger = Outcomes(on_demand=False), Ledger(samples=("later",))
+    assert (outcomes.model(ledger), outcomes.is_current(ledger)) == (None, False)
+    outcomes.refit(ledger)
+    assert outcomes.model(ledger).samples == ["later"]
+
+
+def test_predictions_are_remembered_for_one_model_and_in_bounded_memory(monkeypatch):
+    monkeypatch.setattr(colour, "fit", Fitted)
+    outcomes, ledger = Outcomes(), Ledger(samples=("one",))
+    assert [outcomes.colour(ledger, water(nl)) for nl in (1, 2, 1)] == [1, 2, 1]
+    assert outcomes.latest.asked[0] == {"water": (0.001, 0.001)}
+    ledger.samples = ("other",)
+    assert [outcomes.colour(ledger, water(nl)) for nl in (2, *range(3, 1025), 2)][::1023] == [1, 1]
+    assert [outcomes.colour(ledger, water(nl)) for nl in (1025, 2)] == [1024, 1025]

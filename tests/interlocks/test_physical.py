@@ -5,11 +5,23 @@ from math import nan, pi
 
 import pytest
 
-from interlocks.metering import delivered_ul, flows_of, largest_stroke_nl, steps_for
+from interlocks.metering import delivered_ul, doses_of, flows_of, largest_stroke_nl, steps_for
 from protocol import events
+from protocol.devices import Capabilities, Control
+from protocol.events import Amount, Flow
 from protocol.operations import Draw, Grant, Initialise, Push, SetControl
+from protocol.records import Dose
 from protocol.steps import WEEK_S
-from tests.interlocks.bench import REAGENTS, Bench, by_hand, figures, names
+from tests.interlocks.bench import (
+    DEVICES,
+    REAGENTS,
+    Bench,
+    altered,
+    by_hand,
+    figures,
+    names,
+    travel,
+)
 
 UNSOUND = ["station:plan"]
 
@@ -198,3 +210,71 @@ def test_a_control_needs_a_number_and_a_finite_lease():
     assert names(bench.judge(SetControl("shaker", "rpm", nan, 60))) == ["station:range"]
     for lease_s, refused in ((0, UNSOUND), (0.5, []), (WEEK_S, []), (WEEK_S + 1, UNSOUND)):
         assert names(bench.judge(SetControl("shaker", "rpm", 5, lease_s))) == refused
+
+
+def test_a_heaters_range_of_temperature_limits_no_other_control():
+    layout = altered("heater")
+    controls = {"fan": Control("%", 0, 100), "celsius": Control("°C", 0, 1e9, 0.1)}
+    layout.capabilities = dict.fromkeys(DEVICES, Capabilities({}, controls))
+    bench = Bench(layout=layout)
+    assert bench.judge(SetControl("heater", "fan", 100, 60)) == []
+    assert bench.judge(SetControl("shaker", "celsius", 5e8, 60)) == []
+    assert names(bench.judge(SetControl("shaker", "celsius", 5e8 + 0.04, 60))) == ["station:range"]
+
+
+def test_heights_are_those_of_the_nozzles_own_tip():
+    nozzles = {"second": {"offset_mm": (0, 0, 0)}, "first": {"offset_mm": (20, 0, 5)}}
+    bench = Bench(layout=altered("gantry", nozzles=nozzles, hover_mm=10)).fill("tube", water=200)
+    draw, push = bench.strokes("bottle-water", "tube", 10, "needle")
+    assert bench.at(30, 100, 30).check(draw, push) == []
+    assert names(bench.at(30, 100, 30.001).check(draw, push)) == UNSOUND
+    found = bench.at(30, 100, 0).judge(bench.strokes("tube", "a", 100, "needle")[0])
+    assert figures(found) == [("station:empty", 100, pytest.approx(200 - 1.1 - pi * 5**2 * 2))]
+    assert found[0].message.startswith("tube could run dry")
+    assert bench.at(30, 100, 17).judge(travel(30, 100, 0, "tube")) == []
+
+
+def test_a_needle_allows_for_the_error_of_what_was_pumped_in():
+    bench = Bench().at(50, 100, 4)
+    bench.do(*bench.strokes("bottle-water", "tube", 150, "needle"))
+    found = bench.judge(bench.strokes("tube", "a", 100, "needle")[0])
+    assert figures(found) == [("station:empty", 100, pytest.approx(150 - 1.6 - 1.1 - pi * 5**2))]
+
+
+def test_a_nozzle_does_not_reach_a_vessel_that_is_not_on_the_deck():
+    bench = Bench()
+    (found,) = bench.check(*bench.strokes("bottle-water", "b", 10, "needle"))
+    assert found.message == "Port output would not lead to b."
+
+
+def test_initialising_expels_what_the_syringe_holds_or_air():
+    bench = Bench()
+    bench.do(bench.dose("water", "a", 100)[0])
+    held = Amount(100_000, 100_000, 1100)
+    expelled = Flow("waste", held, "pump:syringe", empties=True, may_be_air=True)
+    assert flows_of(Initialise("pump", "waste", 14), bench.ledger, bench.layout) == (expelled,)
+
+
+def doses(bench, operation, done=True, flows=None):
+    flows = flows or flows_of(operation, bench.ledger, bench.layout)
+    return doses_of(
+        events.Began("id", 3, operation, flows), flows, done, bench.ledger, bench.layout
+    )
+
+
+def test_a_dose_is_recorded_as_the_plungers_steps_delivered_it_with_its_lots():
+    bench = Bench()
+    bench.note(events.VesselsSet(["bottle-hcl"], {"hcl": 10**7}, True, "lot 4", "", ""))
+    bench.calibrate("pump", gain=0.987654)
+    bench.interrupt(bench.dose("lye", "a", 5)[0])
+    draw, push = bench.dose("hcl", "a", 10)
+    assert doses(bench, draw) == doses(bench, replace(push, calibrated=False)) == ()
+    assert doses(bench.do(draw), push) == (Dose(3, "pump", "a", 10, 9.975, {"hcl": "lot 4"}),)
+    assert doses(bench, push, done=False) == (Dose(3, "pump", "a", 10, None, {"hcl": "lot 4"}),)
+
+
+def test_a_dose_by_hand_is_recorded_as_asked_and_as_added():
+    bench, asked = Bench(), by_hand("a", water=5)
+    assert doses(bench, asked, done=False) == (Dose(3, "", "a", 5, None, {"water": None}),)
+    other = (Flow("a", Amount(7000, 7000), reagent="lye"),)
+    assert doses(bench, asked, flows=other) == (Dose(3, "", "a", 0, 7, {"lye": None}),)
