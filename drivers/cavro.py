@@ -21,7 +21,7 @@ from drivers.links.serial import SerialLink
 from protocol.devices import Capabilities, Port, Pump
 from protocol.model import InputError, Model
 from protocol.operations import Draw, Initialise, Operation, Outcome, Push
-from protocol.permit import Permit
+from protocol.permit import Permit, PermitError
 from protocol.readings import Reading
 
 STEP_MODES = {3000: 0, 6000: 0, 24000: 1, 48000: 1}
@@ -86,8 +86,11 @@ class Cavro(Driver):
         match operation := permit.operation:
             case Initialise():
                 await self._initialise(permit, operation.port)
-            case Draw() | Push():
+            case Draw():
                 await self._stroke(permit, operation.port, *_ends(operation))
+            case Push():
+                await self._stroke(permit, operation.port, *_ends(operation))
+                await self._ready_for_next_draw(permit)
             case _:
                 await super().perform(permit)
 
@@ -132,25 +135,38 @@ class Cavro(Driver):
 
     async def _stroke(self, permit: Permit, port: Port, start: int, end: int) -> None:
         with before_acting():
-            position = await self._resting_position(VALVE_S)
-            await self._check_initialised()
+            position = await self._true_position(start, VALVE_S)
             if position != start:
                 raise Restarted(f"{self.name}'s plunger is at step {position}, not {start}")
             await self._turn_valve(permit, port)
         await self._command(permit, f"A{end}")
         with after_acting():
-            position = await self._resting_position(self._stroke_s)
-            await self._check_initialised()
+            position = await self._true_position(end, self._stroke_s)
         if position == start != end:
             raise NotDone(f"{self.name}'s plunger did not move")
         if position != end:
             raise DeviceError(f"{self.name}'s plunger stopped at step {position}, not {end}")
 
+    async def _true_position(self, expected: int, within_s: float) -> int:
+        """A pump that has lost power reads step 0, so only another step speaks for itself."""
+        position = await self._resting_position(within_s)
+        if position == 0 or position != expected:
+            await self._check_initialised()
+        return position
+
+    async def _ready_for_next_draw(self, permit: Permit) -> None:
+        """A pump with one liquid turns its valve back while the others work. Nothing relies on
+        that: the next stroke reads the valve first."""
+        if len(self._pump.inlets) == 1 and self._pump.wash_with is None:
+            (inlet,) = self._pump.inlets.values()
+            with suppress(DeviceError, PermitError):
+                await self._command(permit, _turn_to(inlet))
+
     async def _turn_valve(self, permit: Permit, port: Port) -> None:
         wanted = str(port) if isinstance(port, int) else port[0]
         if (await self._ask("?6", VALVE)).data == wanted:
             return
-        await self._command(permit, f"I{port}" if isinstance(port, int) else wanted.upper())
+        await self._command(permit, _turn_to(port))
         self._check(await self._rest(VALVE_S))
         if (found := (await self._ask("?6", VALVE)).data) != wanted:
             raise NotDone(f"{self.name}'s valve is at {found}, not {wanted}")
@@ -198,6 +214,10 @@ class Cavro(Driver):
     @property
     def _stroke_s(self) -> float:
         return 1.5 * SPEED_STEPS / self._speed + VALVE_S
+
+
+def _turn_to(port: Port) -> str:
+    return f"I{port}" if isinstance(port, int) else port[0].upper()
 
 
 def _ends(stroke: Draw | Push) -> tuple[int, int]:

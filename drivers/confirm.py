@@ -50,7 +50,7 @@ async def looks(within_s: float) -> AsyncIterator[float]:
         yield elapsed_s
         if elapsed_s > within_s:
             return
-        await asyncio.sleep(min(max(elapsed_s / 10, SHORTEST_PAUSE_S), LONGEST_PAUSE_S))
+        await asyncio.sleep(min(max(elapsed_s / 30, SHORTEST_PAUSE_S), LONGEST_PAUSE_S))
 
 
 class Corroborated:

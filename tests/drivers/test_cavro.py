@@ -53,7 +53,7 @@ async def test_a_spoilt_reply_is_settled_without_a_second_command(bench, ready, 
     await pump.perform(Leave(PUSH))
     after = bench.truth(RED)
     assert after["dose_count"] - before["dose_count"] == 1
-    assert after["actuations"] - before["actuations"] == 2  # the valve, then the plunger
+    assert after["actuations"] - before["actuations"] == 3  # valve, plunger, and the valve back
 
 
 @pytest.mark.parametrize(
