@@ -105,7 +105,7 @@ class Line:
         self._gap: asyncio.TimerHandle | None = None
 
     async def open(self) -> None:
-        if (old := self._port) and old.finished:
+        if (old := self._port) and (old.finished or (not self.identified and old.has_moved)):
             await old.close()
         if self._port is None or (self._port is old and old.finished):
             self._port = Port(self._url, self._link, self._receive, self._lose)

@@ -27,6 +27,7 @@ class Port:
         on_lost: Callable[[str], None],
     ) -> None:
         self._url = url
+        self._target = os.path.realpath(url)
         self._link = link
         self._on_bytes = on_bytes
         self._on_lost = on_lost
@@ -42,6 +43,11 @@ class Port:
     @property
     def finished(self) -> bool:
         return self._closing.is_set()
+
+    @property
+    def has_moved(self) -> bool:
+        """Its name, a symbolic link, now leads to another port."""
+        return os.path.realpath(self._url) != self._target
 
     async def opened(self) -> None:
         await self._tried.wait()

@@ -197,6 +197,18 @@ async def test_only_the_identity_query_reaches_a_device_on_a_swapped_port(far):
     await nothing_else_was_sent(far, a, b"who", b"who")
 
 
+async def test_a_name_that_led_to_the_wrong_port_is_followed_when_it_moves(far):
+    link = far.link()
+    far.answers[b"who"] = b"id B-07"
+    with pytest.raises(WrongDevice):
+        await link.identify(WHO)
+    (far.folder / "port").unlink()  # the wrong port stays open
+    right = FarEnd(far.folder)
+    assert await link.identify(WHO) == "P-01"
+    right.unplug()
+    (far.folder / "port").touch()
+
+
 async def test_an_act_cut_off_in_flight_is_not_called_undone(far):
     link = await far.identified()
     acting = await far.asked(link.act("a", Leave(Home("a")), ask(b"go")))
