@@ -85,10 +85,20 @@ class Interlock:
         """Play a step on a scratch ledger, which it changes. `operations` may read that ledger."""
         step = Rehearsed([], {}, [])
         for operation in operations:
-            step.operations.append(operation)
-            flows = self._play(operation, ledger, case, step.changes, step.violations)
-            if run:
-                count_samples(ledger, run, flows)
+            self.rehearse_next(step, operation, ledger, case, run)
+        self.end_rehearsal(step, ledger, case)
+        return step
+
+    def rehearse_next(
+        self, step: Rehearsed, operation: Operation, ledger: Ledger, case: Case, run: str | None
+    ) -> None:
+        step.operations.append(operation)
+        flows = self._play(operation, ledger, case, step.changes, step.violations)
+        if run:
+            count_samples(ledger, run, flows)
+
+    def end_rehearsal(self, step: Rehearsed, ledger: Ledger, case: Case) -> None:
+        """Judge what the whole step has done."""
         for change in step.changes.values():
             if step.violations:
                 # Give the volume of the whole step, not that of the stroke which crossed the limit.
@@ -96,7 +106,6 @@ class Interlock:
                 whole = self.judge_change(change, ledger, case)
                 step.violations[:0] = [found for found in whole if found.rule in broken]
             step.violations.extend(self.judge_step(change, ledger, case.grant))
-        return step
 
     def project(
         self, operations: Iterable[Operation], ledger: Ledger, now_s: float, run: str | None

@@ -1,6 +1,6 @@
 """Plays a whole action against a scratch ledger. It is admitted entirely or refused entirely."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from edge.planning.planner import Planner
@@ -15,6 +15,7 @@ from protocol.records import Violation
 from protocol.steps import AnyStep, Calibrate
 
 MAX_OPERATIONS = 30_000
+_OPERATIONS_AT_ONCE = 20
 STATION = "station"
 """The client and role of the work that the station starts by itself."""
 
@@ -48,7 +49,7 @@ class Plan:
 
 
 class Rehearsal:
-    """Iterate to play it, a step at a time, so that a long action need not hold up the caller.
+    """Iterate to play it, a little at a time, so that a long action need not hold up the caller.
 
     `ledger` is a scratch copy, and ends as the action would leave it.
     """
@@ -86,11 +87,8 @@ class Rehearsal:
             try:
                 vessel = self._chosen[index] if self._chosen else None
                 vessel = vessel or self._planner.vessel_for(step, last_filled, ledger, self._taken)
-                rehearsed = self._play_step(step, vessel)
+                rehearsed = yield from self._play_step(step, vessel, MAX_OPERATIONS - operations)
                 operations += len(rehearsed.operations)
-                if operations > MAX_OPERATIONS:
-                    message = f"The action needs more than {MAX_OPERATIONS} device operations."
-                    raise Unplannable("size", message, "Split it into smaller actions.")
             except Unplannable as problem:
                 plan.add([problem.violation], index)
                 return
@@ -102,11 +100,20 @@ class Rehearsal:
                 self._taken.add(vessel)
             yield
 
-    def _play_step(self, step: AnyStep, vessel: str | None) -> Rehearsed:
+    def _play_step(
+        self, step: AnyStep, vessel: str | None, most_operations: int
+    ) -> Generator[None, None, Rehearsed]:
         planner, case, request = self._planner, self._case, self._request
         case.grant, case.step_kind = planner.grant_for(step), step.do
-        operations = planner.plan(step, vessel, self.ledger, case)
-        rehearsed = planner.interlock.rehearse(operations, self.ledger, case, request.run)
+        interlock, ledger, rehearsed = planner.interlock, self.ledger, Rehearsed([], {}, [])
+        for count, operation in enumerate(planner.plan(step, vessel, ledger, case), start=1):
+            if count > most_operations:
+                message = f"The action needs more than {MAX_OPERATIONS} device operations."
+                raise Unplannable("size", message, "Split it into smaller actions.")
+            interlock.rehearse_next(rehearsed, operation, ledger, case, request.run)
+            if count % _OPERATIONS_AT_ONCE == 0:
+                yield
+        interlock.end_rehearsal(rehearsed, ledger, case)
         if isinstance(step, Calibrate) and request.role not in ("technician", STATION):
             rehearsed.violations.extend(self._may_calibrate(step.device))
         if rehearsed.changes:

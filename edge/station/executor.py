@@ -13,7 +13,7 @@ from drivers.base import Sensed
 from edge.planning.admission import STATION, Rehearsal, Request
 from edge.station.action import Action
 from edge.station.admissions import Admissions
-from edge.station.core import Core
+from edge.station.core import Core, in_slices
 from edge.station.dispatch import Dispatch, Ending, refusal
 from edge.station.hindsight import breaches_by_hand, breaches_in
 from edge.station.metrology import Done, Inconclusive, assess
@@ -145,7 +145,7 @@ class Executor:
     async def _do_step(self, action: Action, index: int, step: AnyStep) -> None:
         core = self._core
         await core.rules.learn()
-        rehearsed = self._replan(action, index, step)
+        rehearsed = await self._replan(action, index, step)
         case = core.case(action.approved)
         case.grant, case.step_kind = core.rules.planner.grant_for(step), step.do
         before = core.ledger.copy()
@@ -166,19 +166,20 @@ class Executor:
                 stop = _breach(action.breaches)
                 raise Ending("failed", "What was added breaks a rule.", stop=stop)
 
-    def _replan(self, action: Action, index: int, step: AnyStep) -> Rehearsed:
+    async def _replan(self, action: Action, index: int, step: AnyStep) -> Rehearsed:
         """Plan from the bench as it now is, under the rules now in force."""
         core, planned = self._core, action.plan.steps[index]
-        plan = Rehearsal(
+        rehearsal = Rehearsal(
             core.rules.planner_for(action.request.run),
             replace(action.request, steps=[step]),
             core.ledger.copy(),
             core.case(action.approved),
             vessels=[action.record.vessels[index]],
-        ).play()
-        if plan.violations:
-            raise refusal(action, at_step(plan.violations, index))
-        (fresh,) = plan.steps
+        )
+        await in_slices(rehearsal)
+        if violations := rehearsal.plan.violations:
+            raise refusal(action, at_step(violations, index))
+        (fresh,) = rehearsal.plan.steps
         if fresh.operations != planned.operations:
             later = (each.operations for each in action.plan.steps[index + 1 :])
             action.remaining = deque(chain(fresh.operations, *later))
