@@ -12,8 +12,11 @@ from edge.files.folder import Folder
 
 def run(directory: Dir = HERE) -> None:
     """Run the daemon."""
+    # structlog loads rich if it can: 4 MiB and a slower start, for a renderer that we do not use.
+    sys.modules["rich"] = None  # type: ignore[assignment]
     from edge import daemon
 
+    del sys.modules["rich"]
     with reporting():
         try:
             daemon.run(Folder(directory.absolute()))
