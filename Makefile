@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NODE_OPCUA := tests/profiles/node_opcua
+PEERS := sila2 pylabrobot flowchem
+VERSION_sila2 := 0.14.0
+VERSION_pylabrobot := 0.2.2
+VERSION_flowchem := 1.1.6
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test test-systemd lint docs bench node-opcua
 
 demo: .venv/installed
 	$(BIN)/stationd demo
 
-test: .venv/installed
+test: .venv/installed .venv-peers/installed .venv-harbor/installed
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# Needs root.
+test-systemd:
+	tests/systemd/boot.sh
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -18,7 +27,31 @@ lint: .venv/installed
 docs: .venv/installed
 	$(BIN)/python -m docs.generate
 
+bench: .venv/installed $(PEERS:%=.venv-bench/%/installed)
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.growth
+
+# Needs Node.js 20.19 or later. Without it, the tests against that server skip.
+node-opcua:
+	npm ci --prefix $(NODE_OPCUA) --ignore-scripts --no-audit --no-fund
+
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+.venv-peers/installed: tests/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet -r $<
+	touch $@
+
+# Only its validator is used, which needs neither its other dependencies nor a newer Python.
+.venv-harbor/installed: tests/runs/harbor-requirements.txt
+	$(PYTHON) -m venv .venv-harbor
+	.venv-harbor/bin/pip install --quiet --no-deps --ignore-requires-python -r $<
+	touch $@
+
+.venv-bench/%/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet $*==$(VERSION_$*)
 	touch $@

@@ -47,7 +47,8 @@ class Bench:
         world = self.world.truth()
         devices = {name: device.truth() for name, device in self.devices.items()}
         actuations = sum(device.actuations for device in self.devices.values())
-        return {**world, "actuations": actuations, "devices": devices, "seed": self.world.seed}
+        counts = {"actuations": actuations, "moving_s": self._context.timeline.moving_s}
+        return {**world, **counts, "devices": devices, "seed": self.world.seed}
 
     async def inject(self, fault: Fault) -> None:
         self.world.sync()

@@ -28,6 +28,8 @@ class Timeline:
         self._activities: list[Activity] = []
         self._timer: asyncio.TimerHandle | None = None
         self._advancing = False
+        self.moving_s = 0.0
+        """The bench time of every motion begun, added up."""
         world.updaters.append(self._catch_up)
 
     def begin(
@@ -44,6 +46,7 @@ class Timeline:
         now_s = self._world.now_s
         activity = Activity(now_s, now_s + seconds, finish, progress)
         self._activities.append(activity)
+        self.moving_s += seconds
         self._schedule()
         return activity
 
