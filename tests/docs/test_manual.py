@@ -73,3 +73,10 @@ def test_the_protocol_page_shows_what_is_really_sent(rig):
     assert rig.coordinator.check(too_much)["violations"] == [violation]
     record = rig.coordinator.call(request["method"], **request["params"])
     assert record["observations"][0].keys() >= {"lab", "srgb", "qc", "provenance", "artifacts"}
+
+
+def test_the_safety_case_names_tests_that_exist():
+    source = "".join(path.read_text() for path in (CHECKOUT / "tests").rglob("test_*.py"))
+    named = re.findall(r"`(\w+(?:_\w+){3,})`", (DOCS / "safety-case.md").read_text())
+    assert len(named) > 30
+    assert [name for name in named if f"def test_{name}(" not in source] == []
