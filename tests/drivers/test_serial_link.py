@@ -204,7 +204,7 @@ async def test_a_name_that_led_to_the_wrong_port_is_followed_when_it_moves(far):
         await link.identify(WHO)
     (far.folder / "port").unlink()  # the wrong port stays open
     right = FarEnd(far.folder)
-    assert await link.identify(WHO) == "P-01"
+    assert await link.identify(WHO) == "id P-01"
     right.unplug()
     (far.folder / "port").touch()
 
