@@ -53,7 +53,7 @@ class Violation(dict[str, Any]):
     remedy = _Key[str]()
 
     def __repr__(self) -> str:
-        return f"step {self.step} [{self.rule}]: {self.message} {self.remedy}"
+        return f"step {self.step} [{self.rule}]: {self.message.removesuffix('.')}. {self.remedy}"
 
 
 class Observation(dict[str, Any]):
