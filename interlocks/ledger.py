@@ -1,6 +1,5 @@
 """All that the station knows. Only `interlocks.fold` writes to it."""
 
-from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -137,8 +136,8 @@ class Ledger:
         return None
 
     def copy(self) -> "Ledger":
-        twin = copy(self)
-        for name, value in vars(self).items():
-            if type(value) is dict:
-                setattr(twin, name, dict(value))
-        return twin
+        fields: dict[str, Any] = {
+            name: value.copy() if type(value) is dict else value
+            for name, value in vars(self).items()
+        }
+        return Ledger(**fields)

@@ -99,6 +99,7 @@ class RuleBook:
         self.on_step = self._index("step", lambda check: check.vessels)
         self.on_measurement = self._index("measurement", lambda check: check.vessels)
         self.watching = self._overriding("watch")
+        self.sensors = {rule.sensor for rule in rules if isinstance(rule, SensorRule)}
 
     def of_kind(self, kind: type[CheckT]) -> list[CheckT]:
         return [check for check in self.checks if isinstance(check, kind)]

@@ -37,8 +37,8 @@ class Call:
     stream: Callable[[str, Callable[[], Coroutine[Any, Any, None]] | None], None]
     """Once the reply is sent, run this for as long as the connection lasts. It replaces the
     connection's earlier stream of the same name; None only ends that."""
-    gone: asyncio.Event
-    """Set when the connection has closed, so that a long wait can give up."""
+    gone: asyncio.Future[None]
+    """Done when the connection has closed, so that a long wait can give up."""
 
 
 class NoParams(Model):

@@ -50,7 +50,7 @@ class Session:
         self._station, self._client, self._role, self._peer = station, client, role, peer
         self._pending: set[asyncio.Task[None]] = set()
         self._streams: dict[str, asyncio.Task[None]] = {}
-        self._gone = asyncio.Event()
+        self._gone = asyncio.Future[None]()
 
     async def receive(self, text: str | bytes) -> None:
         """Requests run side by side, so a stop never waits behind one."""
@@ -73,7 +73,7 @@ class Session:
 
     async def close(self) -> None:
         """Waits and streams end. A change that has begun is finished, though nobody will hear."""
-        self._gone.set()
+        self._gone.set_result(None)
         for stream in self._streams.values():
             stream.cancel()
         await asyncio.gather(*self._streams.values(), *self._pending, return_exceptions=True)
@@ -94,7 +94,7 @@ class Session:
         for name, stream in streams.items():
             if earlier := self._streams.pop(name, None):
                 earlier.cancel()
-            if stream and not self._gone.is_set():
+            if stream and not self._gone.done():
                 self._streams[name] = asyncio.create_task(_until_disconnected(stream))
 
     async def _reply(self, request_id: object, key: str, body: str) -> None:

@@ -67,7 +67,9 @@ class Rehearsal:
         """`vessels` were chosen at an earlier rehearsal; `taken` are promised to other actions."""
         self._planner, self._request = planner, request
         # The readings of one moment, like the clock. Each operation meets the live ones later.
-        self._case = replace(case, sensors=dict(case.sensors))
+        watched = planner.interlock.book.sensors
+        readings = {name: state for name in watched if (state := case.sensors.get(name))}
+        self._case = replace(case, sensors=readings)
         self._chosen, self._taken = vessels, set(taken)
         self.ledger = ledger
         self.plan = Plan()

@@ -44,7 +44,8 @@ class Action:
     breaches: list[Violation] = field(default_factory=list)
     has_begun: bool = False
     """Something of it may have reached a device or a person."""
-    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    ended: asyncio.Future[None] = field(default_factory=asyncio.Future)
+    """Many wait for it, so use `asyncio.wait`, which never cancels it."""
 
     @property
     def id(self) -> str:
@@ -103,7 +104,7 @@ class ActionBook:
             action.adopt(plan)
             self.open[action_id] = action
         else:
-            action.ended.set()
+            action.ended.set_result(None)
         return action
 
     def enqueue(self, action: Action) -> None:
@@ -132,7 +133,7 @@ class ActionBook:
             if action in self.queue:
                 self.queue.remove(action)
             action.remaining.clear()
-            action.ended.set()
+            action.ended.set_result(None)
 
     def cancel(self, action: Action, by: str) -> None:
         """One that is running ends before its next step."""

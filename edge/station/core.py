@@ -16,6 +16,10 @@ from interlocks.permits import Permits
 from protocol.layout import Layout
 
 _SLICE_S = 0.002
+# Enough for a stop to get from the socket to the wire.
+_TURNS_BETWEEN_SLICES = 8
+# Or each turn of the loop would take a slice for every client that has asked for one.
+_one_slice_at_a_time = asyncio.Lock()
 
 
 @dataclass
@@ -41,10 +45,12 @@ class Core:
 
 async def in_slices(work: Iterable[object]) -> None:
     """Run long pure work on the loop, and yield often enough that a stop never waits for it."""
-    due = time.monotonic() + _SLICE_S
-    for _ in work:
-        if time.monotonic() > due:
-            # A timer, not sleep(0): the loop must get through several turns, and other threads
-            # must get the interpreter lock.
-            await asyncio.sleep(0.0002)
+    pieces = iter(work)
+    while True:
+        async with _one_slice_at_a_time:
             due = time.monotonic() + _SLICE_S
+            if not any(time.monotonic() > due for _ in pieces):
+                return
+            # Not a timer, which would round up to a millisecond.
+            for _ in range(_TURNS_BETWEEN_SLICES):
+                await asyncio.sleep(0)

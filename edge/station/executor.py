@@ -95,12 +95,13 @@ class Executor:
         action.expires_s = None
         self._book.progress(action, "running")
         for index, step in enumerate(action.request.steps):
+            if index:
+                await asyncio.sleep(0)  # steps that touch no device must not hold the loop either
             if action.cancelled_by:
                 raise Ending("cancelled", f"Cancelled by {action.cancelled_by}.")
             await self._weigh_if_due(action, index)
             await self._do_step(action, index, step)
             action.record.steps_done = index + 1
-            await asyncio.sleep(0)  # steps that touch no device must not hold the loop either
         accused = [name for name, last in core.ledger.calibrations.items() if last.needs_weighing]
         for pump in accused if action.record.observations else []:
             with suppress(Ending):  # its next dose asks again
@@ -144,8 +145,10 @@ class Executor:
 
     async def _do_step(self, action: Action, index: int, step: AnyStep) -> None:
         core = self._core
-        await core.rules.learn()
-        rehearsed = await self._replan(action, index, step)
+        rehearsed = action.plan.steps[index]
+        if index or action.has_begun or not (action.just_judged and core.rules.has_learnt):
+            await core.rules.learn()
+            rehearsed = await self._replan(action, index, step)
         case = core.case(action.approved)
         case.grant, case.step_kind = core.rules.planner.grant_for(step), step.do
         before = core.ledger.copy()

@@ -102,7 +102,7 @@ class Station:
             return
         self._shut_down, running = True, self.core.book.running
         self.stops.stop("the daemon was shut down", STATION)
-        waits = [self.stops.halted(), *([running.ended.wait()] if running else [])]
+        waits = [self.stops.halted(), *([asyncio.wait([running.ended])] if running else [])]
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*waits), _SHUTDOWN_S)
 

@@ -116,7 +116,7 @@ class Stops:
         core, fleet, layout = self._core, self._fleet, self._core.layout
         await self.halted()
         if running := core.book.running:
-            await running.ended.wait()
+            await asyncio.wait([running.ended])
         try:
             await core.journal.flush()
         except JournalError as error:

@@ -75,13 +75,15 @@ class SensorCheck(Check):
             self.devices |= {layout.gantry_name}
 
     def operation(self, operation: Operation, ledger: Ledger, case: Case) -> Violation | None:
+        if (breach := self._breach(case)) is None or switches_off(operation):
+            return None
         if self._everywhere:
             applies = isinstance(operation, _WORK)
         elif operation.device in self._named:
             applies = isinstance(operation, _DEVICE_WORK)
         else:
             applies = self._enters_box(operation, ledger)
-        return self._breach(case) if applies and not switches_off(operation) else None
+        return breach if applies else None
 
     def change(self, change: Change, ledger: Ledger, case: Case) -> Violation | None:
         return self._breach(case)

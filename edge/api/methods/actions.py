@@ -100,10 +100,8 @@ async def known_record(call: Call, action_id: str) -> Record:
 
 async def _ended(call: Call, record: Record, timeout_s: float | None = None) -> Record:
     if action := call.station.core.book.open.get(record.id):
-        waits = [asyncio.create_task(event.wait()) for event in (action.ended, call.gone)]
-        await asyncio.wait(waits, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
-        for wait in waits:
-            wait.cancel()
+        either = (action.ended, call.gone)
+        await asyncio.wait(either, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
     return record
 
 

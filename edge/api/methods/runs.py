@@ -23,7 +23,7 @@ from protocol.steps import DEFAULT_LEASE_S, MAX_STEPS, Lease, Recipe
 RUNNERS: tuple[Role, ...] = ("coordinator", *PEOPLE)
 
 Budget = Annotated[int, Field(ge=0, le=10**6)]
-Value = Number | Annotated[list[Number], Field(min_length=3, max_length=3)]
+Value = Number | list[Number]
 Target = Annotated[dict[Name, Value], Field(min_length=1, max_length=1)]
 Planned = Annotated[
     dict[Name, Text | Number | bool | Recipe | list[Name] | None], Field(max_length=8)
@@ -52,7 +52,7 @@ class OpenParams(Model):
     def _makes_sense(self) -> Self:
         check_plan(self.plan or [])
         for name, value in (self.target or {}).items():
-            if isinstance(value, list) != (name == "lab"):
+            if (len(value) if isinstance(value, list) else None) != (3 if name == "lab" else None):
                 raise InputError("lab is three numbers, and anything else is one", "target", name)
         return self
 
