@@ -41,7 +41,7 @@ class HeaterWatch:
         heater = self._heater
         # Warmth up to the last setpoint was asked for. Any beyond it still counts.
         asked_for, self._setpoint = min(celsius, self._setpoint), setpoint
-        if celsius < self._lowest or now_s - self._lowest_s > _RISE_PERIODS * heater.check_s:
+        if celsius <= self._lowest or now_s - self._lowest_s > _RISE_PERIODS * heater.check_s:
             self._lowest, self._lowest_s = celsius, now_s
         elif asked_for > self._lowest:
             self._lowest, self._lowest_s = asked_for, now_s

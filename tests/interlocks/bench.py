@@ -103,6 +103,13 @@ def layout_with(**tables):
 usual_layout = cache(layout_with)
 
 
+def without_gantry():
+    return layout_with(
+        devices={name: DEVICES[name] for name in ("pump", "heater")},
+        vessels={name: keys for name, keys in VESSELS.items() if "box_mm" not in keys},
+    )
+
+
 def altered(device, **keys):
     """The usual layout, but for some keys of one device."""
     return layout_with(devices={**DEVICES, device: {**DEVICES[device], **keys}})

@@ -240,3 +240,37 @@ def test_a_dip_starts_the_wash_again():
     assert bench.ledger.wash_strokes == {"needle": 2}
     bench.do(travel(50, 100, 4, "tube"), *rinse)
     assert traces(bench, "needle:syringe") == {"water", "hcl"}
+
+
+def mixture(**parts):
+    return Contents.of({name: Amount(*amount) for name, amount in parts.items()})
+
+
+def test_no_more_can_be_drawn_from_a_mixture_than_it_holds():
+    drawn, left = mixture(water=(10, 20), hcl=(10, 20)).split(Amount(60, 60))
+    assert drawn.parts == {"water": (10, 20, 0), "hcl": (10, 20, 0)}
+    assert (left.total, left.parts) == ((0, 0, 0), {})
+
+
+def test_a_portion_of_a_mixture_that_may_not_be_there_may_be_all_of_any_part():
+    drawn, left = mixture(water=(0, 90), hcl=(0, 1)).split(Amount(20, 20, 4))
+    assert drawn.parts == {"water": (0, 20, 4), "hcl": (0, 1, 4)}
+    assert left.total == (0, 71, 4)
+    nothing = Contents(Amount(0, 0), dict.fromkeys("ab", Amount(0, 0)), frozenset())
+    assert nothing.split(Amount(5, 5))[0].parts == nothing.parts
+
+
+def test_a_liquid_with_no_name_adds_only_to_the_total():
+    bench = Bench()
+    bench.note(events.Began("action", 0, by_hand("a"), (Flow("a", Amount(7, 7)),)))
+    bench.note(events.Ended("action", Outcome.DONE))
+    assert (bench.total("a"), bench.parts("a")) == ((7, 7, 0), {})
+
+
+def test_settling_still_narrows_a_bottle_that_has_since_been_drawn_from():
+    bench = Bench()
+    bench.interrupt(bench.dose("water", "a", 40)[0])
+    assert bench.ledger.contents("pump:syringe").unchecked == {"pump"}
+    bench.do(*bench.strokes("bottle-water", "a", 100, "needle"), action="later")
+    settle(bench, 0)
+    assert bench.total("bottle-water")[:2] == (9_900_000, 9_900_000)

@@ -6,10 +6,10 @@ from interlocks.case import Case
 from interlocks.decide import at_step
 from interlocks.rules.zone import ZoneCheck
 from protocol import events
-from protocol.operations import Assess, SetControl
+from protocol.operations import Assess, AwaitReading, SetControl
 from protocol.permit import PermitError
 from protocol.records import Violation
-from tests.interlocks.bench import Bench, box, by_hand, names, rule, travel
+from tests.interlocks.bench import Bench, box, by_hand, names, reading, rule, travel
 
 MOVE = travel(200, 200, 150)
 FAR = box((0, 5), (0, 5), (0, 5))
@@ -81,6 +81,7 @@ def test_a_rule_that_raises_refuses(hook, monkeypatch):
     ]
     assert (found.rule, found.kind) == ("rule", "zone")
     assert "could not be judged: ZeroDivisionError" in found.message
+    assert found.remedy == "Tell the safety officer."
 
 
 def test_every_broken_rule_is_named():
@@ -109,3 +110,22 @@ def test_queued_work_is_projected_as_it_was_rehearsed():
     change = step.changes["a"]
     assert (change.before.total.high, change.after.total.high) == (0, 25_000)
     assert (change.adds, change.moved_nl) == (True, 25_000)
+
+
+def test_a_step_that_draws_from_a_vessel_and_adds_to_it_is_one_that_adds():
+    bench = Bench().fill("tube", water=500).at(50, 100, 4)
+    draw, push = bench.strokes("tube", "tube", 100, "needle")
+    for operations, whole in (([draw], (False, 100_000)), ([draw, push], (True, 200_000))):
+        change = bench.interlock.rehearse(operations, bench.ledger.copy(), Case(0)).changes["tube"]
+        assert (change.adds, change.moved_nl) == whole
+
+
+def test_a_rehearsal_takes_an_awaited_reading_to_be_good_fresh_and_steady():
+    bench, case = Bench(), Case(0)
+    bench.interlock.rehearse([AwaitReading("io", "fumes", 10, 20, 60)], bench.ledger, case)
+    assert case.sensors == reading(15, "good", age_s=0, rate_per_s=0)
+
+
+def test_the_rule_book_keeps_its_rules_as_written():
+    (kept,) = Bench(rule("zone", "post", box_mm=FAR)).interlock.book.rules
+    assert (kept.name, kept.kind) == ("post", "zone")

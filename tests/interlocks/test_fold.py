@@ -120,7 +120,8 @@ def test_a_plunger_is_followed_only_while_its_place_is_known():
     bench = Bench()
     draw, push = bench.dose("water", "a", 10)
     assert bench.do(draw).ledger.plungers == {"pump": 100, "needle": 0}
-    bench.note(events.DeviceLost("pump", ""))
+    assert bench.do(push).ledger.plungers == {"pump": 0, "needle": 0}
+    bench.do(draw).note(events.DeviceLost("pump", ""))
     assert bench.do(push).ledger.plungers == {"needle": 0}
     assert bench.initialise().ledger.plungers == {"pump": 0, "needle": 0}
 

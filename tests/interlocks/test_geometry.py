@@ -206,3 +206,15 @@ def test_the_other_nozzle_still_counts_during_a_dip():
 def test_homing_may_sweep_to_within_a_hair_of_a_zone(solid, start, refused):
     found = zoned(solid).at(*start).judge(Home("gantry", HOME), grant=Grant.SERVICE)
     assert names(found) == (["rule"] if refused else [])
+
+
+def test_homing_may_not_so_much_as_touch_a_zone():
+    bench = zoned(box((100, 110), (100, 110), (0, 200)))
+    (check,) = bench.interlock.book.checks
+    (left, _, _), (right, _, _) = check.barrier.extent
+    assert check.operation(Home("gantry", HOME), bench.at(right, 10, 50).ledger, None)
+    assert check.operation(Home("gantry", (left, 200, 150)), bench.at(0, 10, 50).ledger, None)
+
+
+def test_the_paths_that_are_remembered_are_bounded():
+    assert Bench().interlock.limits.motion._collision.cache_info().maxsize == 4096

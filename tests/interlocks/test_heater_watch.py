@@ -105,3 +105,13 @@ def test_forgetting_starts_afresh():
     watch.problem(60, SensorState(20, "good", 0), 0)
     watch.forget()
     assert watch.problem(None, SensorState(40, "good", 0), 1) is None
+
+
+@pytest.mark.parametrize("start_s", [0, 297, 1000])
+def test_a_rise_is_timed_from_when_it_began(start_s):
+    found = first_problem(None, lambda t: 20 + max(0, t - start_s) / 59.9, 2000)
+    assert found[0] == start_s + 300
+
+
+def test_a_room_that_warms_slowly_past_the_setpoint_is_no_runaway():
+    assert first_problem(20, lambda t: 20 + t / 61) is None

@@ -236,3 +236,20 @@ def test_a_limit_of_no_share_allows_everything_else():
     bench = Bench(rule("concentration", vessels="a", reagent="hcl", max_percent=0))
     assert bench.check(by_hand("a", water=5)) == []
     assert names(bench.check(by_hand("a", water=400, hcl=0.001))) == ["rule"]
+
+
+def test_a_rule_with_no_floor_has_nothing_to_say_of_emptying():
+    bench = Bench(rule("volume", vessels="bottle-hcl", max_ul=300)).fill("bottle-hcl", hcl=5)
+    assert names(bench.check(*bench.dose("hcl", "a", 5))) == ["station:empty"]
+
+
+@pytest.mark.parametrize(
+    ("first_s", "kept"),
+    [(-0.3, ((-0.3, 0), (6, 1), (8, 3))), (-2, ((-2, 0), (4, 1), (8, 2)))],
+)
+def test_the_bursts_that_are_closest_for_their_age_merge_at_the_later_time(
+    first_s, kept, monkeypatch
+):
+    monkeypatch.setattr("interlocks.usage._MAX_MARKS", 4)
+    full = Usage(4, ((first_s, 0), (4, 1), (6, 2), (8, 3)))
+    assert full.plus(1, 20).marks == (*kept, (21, 4))

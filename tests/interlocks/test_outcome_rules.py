@@ -36,14 +36,27 @@ class Dictated:
 
 @pytest.mark.parametrize(
     ("nearest", "farthest", "refused"),
-    [(5.001, 6, False), (5, 6, True), (3, 4, True), (1, 2, True), (1, 1.999, False), (0, 9, True)],
+    [
+        (5.001, 6, False),
+        (5, 6, True),
+        (3, 4, True),
+        (2, 5, True),
+        (1, 2, True),
+        (1, 1.999, False),
+        (0, 9, True),
+    ],
 )
 def test_a_colour_is_refused_when_its_bound_touches_the_band(nearest, farthest, refused):
     found = Bench(SHELL, outcomes=Dictated(nearest, farthest)).check(by_hand("a", water=9))
     assert figures(found) == ([("rule", nearest, 5)] if refused else [])
     for each in found:
-        assert "more than 5.5 from" in each.remedy
-        assert ("may narrow the bound" in each.remedy) == ((nearest, farthest) != (3, 4))
+        assert each.message == (
+            f"a would be Lab (52.0, 1.0, -1.0) ± 0.5, which is {nearest}.0 to {farthest}.0 from "
+            "the centre and touches the forbidden band, ΔE00 2 to 5 from Lab (50.0, 0.0, 0.0)."
+        )
+        hope = " Measuring allowed mixtures near this one may narrow the bound."
+        hope *= (nearest, farthest) not in ((3, 4), (2, 5))
+        assert each.remedy == "Choose a recipe more than 5.5 from that colour." + hope
 
 
 def test_a_colour_is_judged_once_at_the_end_of_the_step():

@@ -21,6 +21,7 @@ from tests.interlocks.bench import (
     figures,
     names,
     travel,
+    without_gantry,
 )
 
 UNSOUND = ["station:plan"]
@@ -278,3 +279,25 @@ def test_a_dose_by_hand_is_recorded_as_asked_and_as_added():
     assert doses(bench, asked, done=False) == (Dose(3, "", "a", 5, None, {"water": None}),)
     other = (Flow("a", Amount(7000, 7000), reagent="lye"),)
     assert doses(bench, asked, flows=other) == (Dose(3, "", "a", 0, 7, {"lye": None}),)
+
+
+def test_a_pumps_tolerance_is_a_share_of_the_dose_and_a_fixed_part():
+    bench = Bench(layout=altered("pump", tolerance_percent=2.5))
+    assert bench.do(*bench.dose("water", "a", 100)).total("a") == (100_000, 100_000, 2600)
+
+
+def test_a_stroke_may_be_one_step():
+    one_step = Draw("pump", "bottle-water", 1, 1000, 1, calibrated=False)
+    assert Bench().judge(one_step, grant=Grant.SERVICE) == []
+
+
+def test_a_nozzle_over_a_vessel_is_reached_only_by_its_own_port():
+    bench, service = Bench().at(250, 100, 17), {"grant": Grant.SERVICE}
+    assert bench.judge(Initialise("needle", "sink", "output"), **service) == []
+    assert names(bench.judge(Initialise("needle", "sink", 3), **service)) == UNSOUND
+    assert names(bench.judge(Initialise("pump", "sink", "output"), **service)) == UNSOUND
+
+
+def test_a_station_needs_no_gantry():
+    bench = Bench(layout=without_gantry())
+    assert bench.check(*bench.dose("water", "a", 5)) == []

@@ -4,7 +4,7 @@ import pytest
 
 from interlocks.rulebook import Example
 from protocol.model import InputError
-from tests.interlocks.bench import DEVICES, VESSELS, Bench, box, layout_with, rule
+from tests.interlocks.bench import Bench, box, rule, without_gantry
 
 FAR = box((0, 5), (0, 5), (0, 5))
 NOTHING = "forbids nothing: give at least one of "
@@ -149,12 +149,8 @@ def test_the_ends_of_a_keys_range_are_allowed(kind, keys):
 
 
 def test_a_zone_needs_a_gantry():
-    layout = layout_with(
-        devices={name: DEVICES[name] for name in ("pump", "heater")},
-        vessels={name: keys for name, keys in VESSELS.items() if "box_mm" not in keys},
-    )
     with pytest.raises(InputError) as raised:
-        Bench(written("zone", {}), layout=layout)
+        Bench(written("zone", {}), layout=without_gantry())
     assert str(raised.value) == "rule[0].box_mm: this station has no gantry to keep out of it"
 
 
