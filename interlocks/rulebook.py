@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from interlocks.rules.approval import ApprovalRule
 from interlocks.rules.base import Check, Rule
@@ -55,6 +55,13 @@ class Example(Model):
     """What some sensors read. The others satisfy every rule."""
     calibration_age_h: Positive | None = None
     """How old every calibration is. New, if left out."""
+
+    @field_validator("allowed", mode="before")
+    @classmethod
+    def _says_why_not(cls, allowed: object) -> object:
+        if allowed is False:
+            raise InputError('cannot be false; write refused_by = "a rule\'s name" in its place')
+        return allowed
 
     @model_validator(mode="after")
     def _has_one_verdict(self) -> Self:

@@ -38,7 +38,8 @@ class InputError(ValueError):
         return f"{self.field}: {self.problem}" if self.path else self.problem
 
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)]
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=64)]
 """Declares a device, reagent or vessel. No "/" or ".": those join a name to its parts."""
 
 Reference = Annotated[str, Field(min_length=1, max_length=160)]

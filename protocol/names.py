@@ -1,5 +1,6 @@
 """Looks up names and patterns, and suggests the near miss."""
 
+import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -9,12 +10,34 @@ from protocol.model import InputError
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
-    if close := get_close_matches(name[:80].lower(), by_lower_case, n=1):
+    typed = name[:80].lower()
+    ending_so = [each for each in by_lower_case if re.split("[-/.]", each)[-1] == typed]
+    if close := ending_so if len(ending_so) == 1 else get_close_matches(typed, by_lower_case, n=1):
         return f"did you mean '{by_lower_case[close[0]]}'?"
-    listed = list(by_lower_case.values())
+    listed = [
+        f"{names[0]} to {names[-1]}" if len(names) > 1 else names[0]
+        for names in _by_labware(by_lower_case.values()).values()
+    ]
     if not listed:
         return "there is none"
     return f"choose from {', '.join(listed[:16])}{' …' if len(listed) > 16 else ''}"
+
+
+def _by_labware(names: Iterable[str]) -> dict[str, list[str]]:
+    """The wells of each plate together, and every other name alone."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(name.partition("/")[0], []).append(name)
+    return groups
+
+
+def _pattern_suggestion(pattern: str, known: Collection[str]) -> str:
+    """Never one well alone as the near miss of a plate: that rule would pass, and guard little."""
+    groups = _by_labware(known)
+    for close in get_close_matches(pattern.partition("/")[0][:80].lower(), groups, n=1):
+        if "/" in (first := groups[close][0]):
+            return f"write '{close}/*' for every well, '{first}' for one, or a list of them"
+    return suggestion(pattern, known)
 
 
 def require(name: str, known: Collection[str], what: str, *path: str | int) -> str:
@@ -31,6 +54,7 @@ def matching(
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         names = [name for name in known if fnmatchcase(name, pattern)]
         if not names:
-            raise InputError(f"'{pattern}' matches no {what}; {suggestion(pattern, known)}", *path)
+            hint = _pattern_suggestion(pattern, known)
+            raise InputError(f"'{pattern}' matches no {what}; {hint}", *path)
         found.update(names)
     return frozenset(found)

@@ -118,9 +118,10 @@ class Run(dict[str, Any]):
 
     def __repr__(self) -> str:
         budget = "" if self.max_samples is None else f" of {self.max_samples}"
+        samples = "sample" if self.samples_used == 1 and not budget else "samples"
         found = self.verdict
         return _lines(
-            f"Run {self.id}: {self.status}, {self.samples_used}{budget} samples used",
+            f"Run {self.id}: {self.status}, {self.samples_used}{budget} {samples} used",
             shorten(self.task, _LINE),
             self.best and f"best: {_fields(self.best)}",
             found and f"its claim is {'' if found['supported'] else 'not '}supported",

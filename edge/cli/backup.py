@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.common import HERE, Dir, reporting, station_folder
+from edge.cli.common import BAD_INPUT, HERE, Dir, fail, reporting, station_folder
 from edge.files.folder import Folder
 
 
 def backup(
     target: Annotated[
-        Path, typer.Argument(help="A new file, or a folder to put a dated one in.")
+        Path, typer.Argument(help="A new .zip file, or a folder to put a dated one in.")
     ] = HERE,
     directory: Dir = HERE,
 ) -> None:
@@ -24,6 +24,8 @@ def backup(
         if target.is_dir():
             now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
             target /= f"{folder.root.resolve().name}-{now}.zip"
+        elif target.suffix.lower() != ".zip":
+            fail(f"There is no folder {target}. Make it, or name a .zip file.", BAD_INPUT)
         manifest, left_out = back_up(folder, target)
     typer.echo(f"Wrote {target}. It may hold private keys: keep it private.")
     if manifest.hash:

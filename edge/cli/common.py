@@ -33,7 +33,9 @@ def station_folder(directory: Path) -> Folder:
         fail(f"{directory.absolute()} is closed to this user; use sudo.")
     except OSError:
         fail(
-            f"{directory.absolute()} is not a station's folder: it has no station.toml.", BAD_INPUT
+            f"{directory.absolute()} is not a station's folder: it has no station.toml.\n"
+            "Name one with --dir or STATIOND_DIR, or make one with `stationd init`.",
+            BAD_INPUT,
         )
     return folder
 

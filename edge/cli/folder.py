@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.common import HERE, Dir, reporting
-from edge.files.folder import Folder
+from edge.cli.common import HERE, Dir, reporting, station_folder
 
 
 def init(
@@ -19,7 +18,13 @@ def init(
     with reporting():
         written = write_example(example, directory)
     typer.echo(f"Wrote {', '.join(written)} in {directory.absolute()}.")
-    typer.echo("Next: `stationd sim`, `stationd run`, `stationd token add`, `stationd commission`.")
+    typer.echo(
+        "To try it on the simulated bench, in that folder:\n"
+        "  stationd sim --speed 50 &\n"
+        "  stationd run &\n"
+        "  export STATIOND_TOKEN=$(stationd token add technician --role technician)\n"
+        "  stationd commission    # once both have started"
+    )
 
 
 def check(directory: Dir = HERE) -> None:
@@ -33,7 +38,7 @@ def check(directory: Dir = HERE) -> None:
     from edge.planning.rule_examples import require_passing
     from edge.upstream.dial_out import DialOut
 
-    folder = Folder(directory)
+    folder = station_folder(directory)
     with reporting():
         layout = load_station(folder).layout
         rules = parse_rules(read_text(folder.rules_file), layout)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli.common import HERE, Dir, fail, reporting
+from edge.cli.common import BAD_INPUT, HERE, Dir, fail, reporting, station_folder
 from edge.cli.remote import with_station
 from edge.files.folder import Folder
 
 if TYPE_CHECKING:
     from edge.files.rules_file import Rules
     from protocol.layout import Layout
+    from stationd_client.connection import Connection
 
 commands = typer.Typer(help="Test, compare and apply rules.", no_args_is_help=True)
 
@@ -39,7 +40,7 @@ def test(
     from edge.journal.replay import stored_ledger
     from edge.planning.rule_examples import run_examples
 
-    folder = Folder(directory)
+    folder = station_folder(directory)
     with reporting():
         layout, rules = _load(folder, file or folder.rules_file)
         examples = run_examples(rules, layout, stored_ledger(folder.journal))
@@ -65,7 +66,7 @@ def diff(
     from edge.planning.rule_replay import Replay, replay_verdicts
     from interlocks.rule_changes import rule_changes
 
-    folder, replay = Folder(directory), Replay()
+    folder, replay = station_folder(directory), Replay()
     with reporting():
         layout, new = _load(folder, file)
         old, known = _in_force(folder, layout), stored_ledger(folder.journal)
@@ -87,9 +88,8 @@ def diff(
     for each in replay.changed:
         typer.echo(f"  {each.id!r} by {each.client}, {each.time}: {each.was} → {each.now}")
         typer.echo(f"    [{each.rule}] {each.message}")
-    for example in examples:
-        if example.result == "failed":
-            typer.echo(f"These rules cannot be applied: '{example.name}' fails: {example.detail}")
+    if failed := [f"'{e.name}' fails: {e.detail}" for e in examples if e.result == "failed"]:
+        fail("\n  ".join(["These rules cannot be applied:", *failed]))
 
 
 @commands.command()
@@ -100,12 +100,24 @@ def apply(
 ) -> None:
     """Put a rules file in force on the running station. Needs a safety officer's token."""
     from edge.files.toml_file import read_text
+    from interlocks.fold import RULES_FILE
+    from stationd_client.connection import StationError
 
     with reporting():
         text = read_text(file)
     why = reason or f"applied from {file.name}"
-    result = with_station(directory, lambda link: link.call("rules.apply", text=text, reason=why))
-    typer.echo(f"The rules are in force. Their hash is {result['hash']}.")
+
+    async def send(station: "Connection") -> str:
+        try:
+            return str((await station.call("rules.apply", text=text, reason=why))["hash"])
+        except StationError as error:
+            # The station calls any rules by its own file's name, and that is not the one to mend.
+            before, named, mistake = str(error).partition(f"text: {RULES_FILE}")
+            if before or not named:
+                raise
+            fail(f"{file.name}{mistake}\nThe rules in force have not changed.", BAD_INPUT)
+
+    typer.echo(f"The rules are in force. Their hash is {with_station(directory, send)}.")
 
 
 @commands.command()

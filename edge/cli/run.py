@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.common import HERE, Dir, fail, reporting
-from edge.files.folder import Folder
+from edge.cli.common import HERE, Dir, fail, reporting, station_folder
 
 
 def run(directory: Dir = HERE) -> None:
@@ -19,7 +18,7 @@ def run(directory: Dir = HERE) -> None:
     del sys.modules["rich"]
     with reporting():
         try:
-            daemon.run(Folder(directory.absolute()))
+            daemon.run(station_folder(directory.absolute()))
         except daemon.CannotStart as error:
             fail(str(error))
 

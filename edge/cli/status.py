@@ -37,6 +37,7 @@ def _sections(state: dict[str, Any]) -> dict[str, list[str]]:
         "absent": "NO GUARD: nothing cuts actuator power if the daemon dies",
         "armed": "armed",
     }.get(guard["status"], f"{guard['status']}: {guard['cause']}")
+    may_be_unpowered = guard["status"] == "tripped" and online < len(devices)
     return {
         "Cause": [f"{state['cause']} (by {state['stopped_by']})"] if state["stopped_by"] else [],
         "Guard": [guarding],
@@ -44,6 +45,7 @@ def _sections(state: dict[str, Any]) -> dict[str, list[str]]:
         "Devices": [
             f"{online} of {len(devices)} online",
             *(f"{name}: {each['problem']}" for name, each in devices.items() if not each["online"]),
+            *["Those that the guard powers stay silent until a reset."] * may_be_unpowered,
         ],
         "Sensors": [f"{name}: {_reading(each)}" for name, each in state["sensors"].items()],
         "Vessels": [

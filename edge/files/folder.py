@@ -65,7 +65,9 @@ def sole_use(folder: Folder) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InUse(f"another stationd is already running in {folder.root}") from None
+            raise InUse(
+                f"another stationd is already running in {folder.root.absolute()}"
+            ) from None
         yield
 
 

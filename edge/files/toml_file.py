@@ -15,6 +15,18 @@ MAX_FILE_BYTES = 512 * 1024
 _HEADER = re.compile(r"\s*(\[\[?)\s*([\w.\-\"' ]+?)\s*\]\]?\s*(?:#.*)?$")
 _KEY = re.compile(r"\s*([\w.\-\"'/ ]+?)\s*=")
 
+# What to write instead, by the look of a line that is not TOML. The first that fits is given.
+_ADVICE = {
+    r"[“”„‘’]": 'Use straight quotes, "like these"',
+    r"[\u00a0\u2013\u2212]": "Retype its spaces and minus signs: one is a word processor's",
+    r"^\[(rule|test)\]": "Use two brackets on each side: [[rule]] or [[test]]",
+    r"^\w+\s*:": "Write key = value, not a colon",
+    r"(?i)=\s*(yes|no|on|off|(?-i:True|TRUE|False|FALSE))\s*$": "Write true or false",
+    r"=\s*[-+]?(\d+[, ']\d|\.\d)[\d.,' ]*$": "Write numbers as 1500 or 0.5, with no comma or space",
+    r"=\s*[-+]?[\d._]+\s*(%|°?[^\W\d_]+)$": "Write the number alone, in the key's own unit",
+    r"^\w+\s*=\s*(?!true|false)[^\W\d][^\"']*$": 'Put text in quotes, "like this"',
+}
+
 
 class FileError(Exception):
     """A file cannot be used. The message gives the file, and the line and key where known."""
@@ -52,9 +64,8 @@ def parse(file: str, text: str, newest_format: int) -> dict[str, Any]:
         where = re.search(r" \(at line (\d+), column \d+\)$", str(error))
         line = int(where[1]) if where else max(1, len(text.splitlines()))
         problem = str(error)[: where.start() if where else None]
-        problem = problem.replace("Cannot overwrite a value", "this key is given twice")
         quoted = text.split("\n")[line - 1].strip()[:80]
-        raise FileError(file, f"not valid TOML: {problem}: {quoted}", line) from None
+        raise FileError(file, f"not valid TOML: {_advised(problem, quoted)}", line) from None
     except (RecursionError, ValueError):
         raise FileError(file, "has values that are nested too deeply or too long") from None
     if not data:
@@ -64,6 +75,14 @@ def parse(file: str, text: str, newest_format: int) -> dict[str, Any]:
         problem = newer_format(version, newest_format)
         raise FileError(file, problem, _line_of(text, ("format",)), "format")
     return data
+
+
+def _advised(problem: str, line: str) -> str:
+    if problem == "Cannot overwrite a value":
+        return f"this key is given twice: {line}\nRemove one, or add the heading that is missing."
+    code = line.partition("#")[0].rstrip()
+    advice = next((f"\n{words}." for look, words in _ADVICE.items() if re.search(look, code)), "")
+    return f"{problem}: {line}{advice}"
 
 
 @contextmanager

@@ -7,12 +7,13 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from protocol.model import InputError
+from protocol.model import NAME_PATTERN, InputError
 from protocol.names import suggestion
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+_LENGTHS = {"too_short": "at least", "too_long": "at most"}
 _WORDS = {
     "missing": "is required",
     "float_type": "must be a number",
@@ -58,6 +59,10 @@ def explain(
             f"unknown value {reprlib.repr(tag)}; {suggestion(tag, known)}", *path, key
         )
     problem = _WORDS.get(kind) or str(cause or details["msg"]).replace("Input should", "must")
+    if context.get("pattern") == NAME_PATTERN:
+        problem = "must be letters, digits, - and _, and start with a letter or digit"
+    if kind in _LENGTHS and (count := context.get("min_length", context.get("max_length"))):
+        problem = f"must have {_LENGTHS[kind]} {count} {'item' if count == 1 else 'items'}"
     if field and _BOUNDS.keys() & context.keys() and (allowed := _allowed_range(field)):
         problem = f"must be {allowed}"
     if kind != "missing" and not isinstance(details["input"], dict | list):

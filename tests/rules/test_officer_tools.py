@@ -69,6 +69,9 @@ def test_rules_whose_examples_fail_are_not_applied(rig, tmp_path):
 
     assert done.returncode == 1
     assert "✓ an ordinary mix" in done.stdout and "✗ no way into the mast" in done.stdout
+    assert rig.cli("rules", "diff", path, role=None).returncode == 1
+    applied = rig.cli("rules", "apply", path, role="safety_officer")
+    assert applied.returncode == 2 and applied.stderr.startswith("new.toml, line ")
     with pytest.raises(StationError, match="'no way into the mast' fails") as caught:
         rig.officer.call("rules.apply", text=path.read_text(), reason="")
     assert caught.value.code == -32602

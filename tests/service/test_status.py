@@ -25,6 +25,7 @@ def test_stop_reset_and_status_from_the_command_line(rig):
     wait_until(lambda: not rig.truth()["power"])
     shown = run("status").stdout
     assert "STOPPED" in shown and "smoke \\x1b[2J (by observer)" in shown
+    wait_until(lambda: "stay silent until a reset" in run("status").stdout)
     assert run("reset", role="coordinator").exit_code == 1
 
     rig.fault("estop")
@@ -35,6 +36,27 @@ def test_stop_reset_and_status_from_the_command_line(rig):
     wait_until(lambda: run("reset", "--reason=mended").exit_code == 0)
     assert json.loads(run("status", "--json").stdout)["mode"] == "ready" and rig.truth()["power"]
     assert "reason=mended" in run("log").stdout
+
+
+def test_work_by_hand_is_recorded_from_the_command_line(rig):
+    def run(words, role="technician"):
+        return command(rig.directory, *words.split(), token=rig.tokens[role])
+
+    rig.coordinator.do(dispense("red", "plate/A1", 50), dispense("red", "waste", 50))
+    done = run("refill bottle-red --ul 80000 --lot R-17")
+    assert done.stdout == "Recorded: bottle-red holds 80,000.0 µL (80 mL) of red.\n"
+    assert run("empty waste").exit_code == run("replace plate").exit_code == 0
+    assert run("refill bottle-red --ul 5", role="coordinator").exit_code == 1
+    for slip in ("red --ul 5", "waste --ul 5", "bottle-red --ul 900000", "bottle-red --ul nan"):
+        assert run(f"refill {slip}").exit_code == 2
+
+    vessels = rig.state()["vessels"]
+    assert vessels["bottle-red"]["contents_ul"] == {"red": [80000, 80000]}
+    assert vessels["bottle-red"]["lot"] == "R-17"
+    assert vessels["waste"]["volume_ul"] == vessels["plate/A1"]["volume_ul"] == [0, 0]
+    assert "red" in vessels["waste"]["residues"] and not vessels["plate/A1"]["residues"]
+    assert run("empty waste --clean").exit_code == 0
+    assert not rig.state()["vessels"]["waste"]["residues"]
 
 
 def test_status_shows_a_station_with_no_guard(bare):
