@@ -78,7 +78,7 @@ class Observing:
         if not observation.get("lab"):
             return
         held = ledger.contents(vessel)
-        known = held.total.low == held.total.high > 0 and not held.suspect
+        known = held.total.low and held.is_exact and not held.suspect
         if not known or vessel in ledger.sampled:
             return
         parts = {name: microlitres(part.low) for name, part in held.parts.items() if part.low}

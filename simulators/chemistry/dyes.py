@@ -34,10 +34,6 @@ class Dyes(Chemistry):
         # Red and blue pair up, and the pair absorbs between their bands.
         self._pair_absorbance = absorbance_per_ul(((565, 35, 0.9),), random)
 
-    def ideal_transmittance(self, contents_ul: Contents) -> Spectrum:
-        """What Beer-Lambert alone would give."""
-        return 10 ** -self._absorbance(contents_ul)
-
     def transmittance(self, contents_ul: Contents) -> Spectrum:
         volume_ul = sum(contents_ul.values())
         absorbance = self._absorbance(contents_ul)

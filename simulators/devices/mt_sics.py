@@ -13,7 +13,7 @@ from simulators.wire.serial import LineBuffer, SerialDevice, SerialOptions
 
 # Water at 22 °C weighed in air: its density, less buoyancy against steel weights.
 _GRAMS_A_UL = 0.00099671
-_NOISE_G, _UNSETTLED_NOISE_G = 0.00001, 0.0005
+NOISE_G, _UNSETTLED_NOISE_G = 0.00001, 0.0005
 _SETTLING_S, _GIVE_UP_S, _STREAM_S = 1.5, 30.0, 0.1
 _WHEN_STABLE, _AT_ONCE = ("S", "T", "Z"), ("SI", "TI", "ZI")
 _MOST_WAITING = 16
@@ -116,7 +116,7 @@ class Balance(SerialDevice):
             return f"{name} I"
         if self._load_g > self._options.capacity_g:
             return f"{name} +"
-        noise_g = self.random.gauss(0, _NOISE_G if stable else _UNSETTLED_NOISE_G)
+        noise_g = self.random.gauss(0, NOISE_G if stable else _UNSETTLED_NOISE_G)
         gross_g = self._load_g + noise_g - self._zero_g
         if name == "S":
             return f"S {status} {self._show(gross_g - self._tare_g)}"
