@@ -38,13 +38,15 @@ def flows_of(operation: Operation, ledger: Ledger, layout: Layout) -> tuple[Flow
     match operation:
         case Draw():
             pump = layout.pumps[operation.device]
+            dips = operation.source not in pump.inlets
             return (
                 Flow(
                     syringe_of(operation.device),
                     amount_of(operation, pump),
                     operation.source,
-                    dips=operation.source not in pump.inlets,
+                    dips=dips,
                     carry_over_nl=nanolitres(pump.carry_over_ul),
+                    dips_stock=dips and layout.vessels[operation.source].role == "source",
                 ),
             )
         case Push():

@@ -3,8 +3,17 @@
 import pytest
 
 from interlocks.usage import Usage
-from protocol.operations import Grant
-from tests.interlocks.bench import Bench, by_hand, figures, names, rule
+from protocol.operations import Draw, Grant
+from tests.interlocks.bench import (
+    VESSELS,
+    Bench,
+    by_hand,
+    figures,
+    layout_with,
+    names,
+    rule,
+    travel,
+)
 
 APART = {"classes": ["acid", "hypochlorite"]}
 
@@ -183,6 +192,14 @@ def test_a_budget_counts_a_class_by_pump_and_by_hand_once():
     assert figures(found) == [("rule", 100.001, 100)]
     assert found[0].remedy.startswith("50 µL is left")
     assert figures(bench.check(by_hand("a", vinegar=51))) == [("rule", 101, 100)]
+
+
+def test_a_budget_counts_what_a_needle_draws_from_an_open_bottle():
+    stock = {"role": "source", "holds": "hcl", "capacity_ul": 10_000}
+    layout = layout_with(vessels={**VESSELS, "tube": {**VESSELS["tube"], **stock}})
+    bench = Bench(rule("budget", reagent="hcl", max_ul=100, window_h=1), layout=layout)
+    dip = travel(50, 100, 4, "tube"), Draw("needle", "tube", "output", 101_000, 1010)
+    assert figures(bench.at(50, 100, 20).check(*dip)) == [("rule", 101, 100)]
 
 
 def test_a_spent_budget_holds_back_only_its_reagent_from_stock():
