@@ -25,7 +25,7 @@ SNAPSHOT_EVERY = 1000
 _GATHER_S = 0.02
 _GATHER_READINGS_S = 0.1
 _RETRY_S = 1.0
-_RECENT_ROWS = 2000
+_RECENT_ROWS, _RECENT_CHARACTERS = 4000, 8_000_000
 _PAGE_ROWS = 200
 _MAX_UNWRITTEN = 20_000
 _PRUNE_ROWS = 2000
@@ -57,6 +57,7 @@ class Journal:
         self._snapshot: tuple[int, Ledger] | None = None
         self._unwritten: list[Row] = []
         self._recent: list[Row] = []
+        self._recent_characters = 0
         self._timer: asyncio.TimerHandle | None = None
         self._write: asyncio.Task[None] | None = None
         self._grown = asyncio.Event()
@@ -192,8 +193,11 @@ class Journal:
         del self._unwritten[: len(rows)]
         self.failure, self.durable_seq = None, rows[-1].seq
         self._recent += rows
-        if len(self._recent) > 2 * _RECENT_ROWS:
-            self._recent_after = self._recent[-_RECENT_ROWS - 1].seq
-            del self._recent[:-_RECENT_ROWS]
+        self._recent_characters += sum(len(row.data) for row in rows)
+        while len(self._recent) > _RECENT_ROWS or self._recent_characters > _RECENT_CHARACTERS:
+            older = self._recent[: len(self._recent) // 2 + 1]
+            del self._recent[: len(older)]
+            self._recent_after = older[-1].seq
+            self._recent_characters -= sum(len(row.data) for row in older)
         self._grown.set()
         self._grown.clear()

@@ -1,6 +1,7 @@
 import asyncio
 import shutil
 import sqlite3
+import tracemalloc
 from collections import namedtuple
 from contextlib import closing
 
@@ -11,7 +12,7 @@ from edge.journal.artifacts import JOURNAL_RESERVE_BYTES, Artifacts
 from edge.journal.journal import Journal
 from edge.journal.replay import stored_ledger
 from edge.journal.store import JournalError, Store
-from protocol.events import VesselsSet
+from protocol.events import Reset, VesselsSet
 
 
 def fill(volume_nl):
@@ -75,6 +76,19 @@ async def test_readings_past_retention_go_the_gap_is_told_and_events_stay(tmp_pa
     rows, _, pruned = await journal.following(0, with_readings=True)
     assert ([row.seq for row in rows], pruned) == ([4, 5, 6], 3)
     await journal.close()
+
+
+async def test_large_events_do_not_stay_in_memory_and_can_still_be_followed(journal):
+    tracemalloc.start()
+    for _ in range(40):
+        journal.append(Reset("x" * 1_000_000, "tech"))
+        await journal.flush()
+    held_bytes, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held_bytes < 15_000_000
+    for after in (0, 39):
+        rows, _, _ = await journal.following(after, with_readings=False)
+        assert [row.seq for row in rows] == list(range(after + 1, 41))
 
 
 def test_the_oldest_artifacts_give_way_to_the_quota_and_to_the_journal(tmp_path, monkeypatch):
