@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -34,9 +35,15 @@ class Admissions:
         self._core, self._book = core, core.book
         self.lock = asyncio.Lock()
         """One decision at a time, and none while the rules change."""
+        self.turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        """Taken first, by client, so that a flood from one waits only behind itself."""
 
     async def check(self, request: Request) -> dict[str, Any]:
         vet(request, self._core.layout)
+        async with self.turns[request.client]:
+            return await self._check(request)
+
+    async def _check(self, request: Request) -> dict[str, Any]:
         await self._core.rules.learn()
         async with self.lock:
             request, barred = await enter_run(self._core, request)
@@ -58,7 +65,7 @@ class Admissions:
 
     async def submit(self, action_id: str, request: Request, reasoning: str | None) -> Record:
         vet(request, self._core.layout)
-        async with self.lock:
+        async with self.turns[request.client], self.lock:
             if known := await self._book.record_of(action_id):
                 require_same_steps(known, request)
                 return known
@@ -93,13 +100,18 @@ class Admissions:
 
     async def rejudge_queue(self) -> None:
         """After the rules or a vessel have changed. The caller holds the lock."""
-        ledger = await self.after_queue(queued=False)
-        for action in [*self._book.queue, *self._book.parked]:
+        actions = [*self._book.queue, *self._book.parked]
+        for action in actions:
             action.just_judged = False
+        ledger = await self.after_queue(queued=False)
+        for action in actions:
+            await asyncio.sleep(0)  # a short rehearsal never yields, and there may be hundreds
             rehearsal = await self.rejudge(action, ledger.copy())
-            if action is self._book.running or not action.is_open:
+            if action is self._book.running or action.record.status == "done":
+                ledger = rehearsal.ledger  # it started meanwhile, and the rest may rely on it
+            elif not action.is_open:
                 continue
-            if action in self._book.queue and not rehearsal.plan.violations:
+            elif action in self._book.queue and not rehearsal.plan.violations:
                 action.adopt(rehearsal.plan)
                 ledger = rehearsal.ledger
             elif rehearsal.plan.violations != action.plan.violations:
@@ -181,10 +193,12 @@ class Admissions:
             self.divert(action, plan)
 
     def _place(self, action: Action) -> None:
-        status = action.record.status
+        status, needed = action.record.status, action.plan.approvals_needed
+        if not (needed or action.approved):
+            action.expires_s = None
         if status == "queued":
             self._book.enqueue(action)
-        elif status == "waiting" and (needed := action.plan.approvals_needed):
+        elif status == "waiting" and needed:
             action.expires_s = action.expires_s or self._expiry(action, needed)
         elif status == "refused" and action.request.role == "coordinator":
             self._consider_lockout(action.request)

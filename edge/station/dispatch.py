@@ -119,7 +119,12 @@ class Dispatch:
                     action.id, Outcome.UNKNOWN, self._doses(began, began.flows, done=False)
                 )
             if isinstance(operation, ByHand):
-                ended, sensed = await self._by_hand(action, began, operation)
+                hand_work = HandWork(operation, asyncio.get_running_loop().create_future())
+                try:
+                    await self._wait_for_hand(action, hand_work)
+                finally:  # what a technician has confirmed stands, even if a stop follows at once
+                    if hand_work.answer.done():
+                        ended, sensed = self._confirmed(began, operation, hand_work.answer.result())
                 return sensed
             try:
                 result = await self._drive(operation, permit)
@@ -153,17 +158,19 @@ class Dispatch:
     def _doses(self, began: Began, flows: tuple[Flow, ...], *, done: bool) -> tuple[Dose, ...]:
         return doses_of(began, flows, done, self._core.ledger, self._core.layout)
 
-    async def _by_hand(self, action: Action, began: Began, work: ByHand) -> tuple[Ended, Sensed]:
-        core = self._core
-        answer: asyncio.Future[Confirmation] = asyncio.get_running_loop().create_future()
-        action.hand_work = HandWork(work, answer)
-        core.book.progress(action, "waiting", work.instruction)
+    async def _wait_for_hand(self, action: Action, hand_work: HandWork) -> None:
+        action.hand_work = hand_work
+        self._core.book.progress(action, "waiting", hand_work.work.instruction)
         try:
-            await self._until(action, answer.done, None)
+            await self._until(action, hand_work.answer.done, None)
         finally:
             action.hand_work = None
-        core.book.progress(action, "running")
-        confirmation, flows = answer.result(), began.flows
+        self._core.book.progress(action, "running")
+
+    def _confirmed(
+        self, began: Began, work: ByHand, confirmation: Confirmation
+    ) -> tuple[Ended, Sensed]:
+        core, flows = self._core, began.flows
         if confirmation.actual_ul is not None:
             actual = tuple((name, nanolitres(ul)) for name, ul in confirmation.actual_ul.items())
             flows = flows_of(replace(work, additions_nl=actual), core.ledger, core.layout)
@@ -174,9 +181,8 @@ class Dispatch:
             "note": confirmation.note,
             "by": confirmation.by,
         }
-        return Ended(action.id, Outcome.DONE, self._doses(began, flows, done=True), flows), Sensed(
-            values
-        )
+        doses = self._doses(began, flows, done=True)
+        return Ended(began.id, Outcome.DONE, doses, flows), Sensed(values)
 
     async def _wait(self, action: Action, operation: Pause | AwaitReading | Assess) -> None:
         if isinstance(operation, Pause) and operation.seconds:

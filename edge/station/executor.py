@@ -15,7 +15,7 @@ from edge.station.action import Action
 from edge.station.admissions import Admissions
 from edge.station.core import Core, in_slices
 from edge.station.dispatch import Dispatch, Ending, refusal
-from edge.station.hindsight import breaches_by_hand, breaches_in
+from edge.station.hindsight import OUTCOME_ZONES, breaches_by_hand, breaches_in
 from edge.station.metrology import Done, Inconclusive, assess
 from edge.station.observing import Observing
 from edge.station.stops import Stops
@@ -102,7 +102,11 @@ class Executor:
             await self._weigh_if_due(action, index)
             await self._do_step(action, index, step)
             action.record.steps_done = index + 1
-        accused = [name for name, last in core.ledger.calibrations.items() if last.needs_weighing]
+        accused = [
+            name
+            for name, last in core.ledger.calibrations.items()
+            if last.needs_weighing and name in core.layout.pumps
+        ]
         for pump in accused if action.record.observations else []:
             with suppress(Ending):  # its next dose asks again
                 await self._weigh(action, pump, len(action.request.steps) - 1)
@@ -158,7 +162,13 @@ class Executor:
                 sensed = await self._dispatch.perform(action, index, operation, case)
                 done.append((operation, sensed))
                 await self._take_in(action, index, step, done)
-        except (Ending, asyncio.CancelledError):
+        except Ending as early:
+            self._judge_in_hindsight(action, index, rehearsed, before)
+            # Or a mix could be abandoned inside a zone again and again, with nobody called.
+            if in_zone := [each for each in action.breaches if each.kind in OUTCOME_ZONES]:
+                early.stop = early.stop or _breach(in_zone)
+            raise
+        except asyncio.CancelledError:
             self._judge_in_hindsight(action, index, rehearsed, before)
             raise
         if isinstance(step, Manual):

@@ -8,6 +8,7 @@ from interlocks.ledger import Ledger
 from protocol.operations import ByHand
 from protocol.records import Violation
 
+OUTCOME_ZONES = ("colour_zone", "ph_zone")
 # These concern the moment of an addition, and not what the vessel holds.
 _OF_THE_ADDITION = ("approval", "order")
 _NOT_OF_CONTENTS = (*_OF_THE_ADDITION, "sensor")

@@ -7,7 +7,7 @@ from edge.journal.replay import record_from
 from edge.planning.admission import STATION
 from edge.station.core import Core
 from edge.station.errors import NotNow
-from edge.station.hindsight import breaches_in
+from edge.station.hindsight import OUTCOME_ZONES, breaches_in
 from edge.version import VERSION
 from interlocks.contents import EMPTY
 from interlocks.decide import at_step
@@ -57,7 +57,7 @@ def _half_made(core: Core, record: Record, step: int) -> list[Violation]:
     before = core.ledger.copy()
     before.vessels[vessel] = EMPTY
     found = breaches_in([vessel], core.rules.interlock, before, core.ledger, core.case())
-    return at_step([each for each in found if each.kind in ("colour_zone", "ph_zone")], step)
+    return at_step([each for each in found if each.kind in OUTCOME_ZONES], step)
 
 
 async def read_back(core: Core, device: str) -> None:

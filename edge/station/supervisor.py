@@ -62,7 +62,7 @@ class Supervisor:
             return
         now_s = core.journal.now_s()
         self._admissions.expire_approvals(now_s)
-        for device in core.ledger.settings.keys() - self._ending_leases.keys():
+        for device in core.fleet.drivers.keys() - self._ending_leases.keys():
             if self._lease_has_ended(device):
                 self._ending_leases[device] = asyncio.create_task(self._end_lease(device))
 

@@ -1,11 +1,13 @@
 """A bench with no device at all, as docs/examples.md gives it: every step is `manual`."""
 
+import asyncio
 import re
 import signal
 
 import pytest
 
 from stationd_client import StationError
+from stationd_client.connection import open_connection
 from tests.support.examples import job_by_hand, manual
 from tests.support.station import CHECKOUT, Rig, dispense, rule, rules_of
 
@@ -151,3 +153,19 @@ def test_work_that_was_never_confirmed_may_have_been_done(rig, interruption):
     assert rules_of(rig.coordinator.check(manual("flask", water=9, acid=1))) == ["no-chlorine"]
     rig.technician.call("action.reconcile", id=action, outcome="done", reason="it was poured")
     assert in_flask(rig) == {"bleach": [500, 500]}
+
+
+def test_a_stop_just_after_a_confirmation_does_not_lose_what_was_added(rig):
+    step = {"do": "manual", "instruction": "Add it.", "to": "flask", "add_ul": {"water": 100}}
+    action = ask(rig, step)
+
+    async def confirm_and_stop():
+        async with open_connection(rig.url, rig.tokens["technician"]) as connection:
+            await asyncio.gather(
+                connection.call("action.confirm", id=action, actual_ul={"acid": 700}),
+                connection.call("station.stop", reason="that was the wrong bottle"),
+            )
+
+    asyncio.run(confirm_and_stop())
+    rig.observer.call("action.wait", id=action)
+    assert rig.state()["vessels"]["flask"]["contents_ul"] == {"acid": [700, 700]}

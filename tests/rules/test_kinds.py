@@ -64,6 +64,15 @@ def test_a_measurement_in_the_zone_stops_the_station(rig):
     assert breach["data"]["id"] == record["id"]
 
 
+def test_a_mix_that_is_cut_short_in_the_zone_stops_the_station(rig):
+    rig.add_rules(colour_zone(predicted(rig, PINK)["lab"], 4))
+    rig.fault("reject", "pump-blue")
+    record = rig.coordinator.run(mix("plate/A1", **PINK, blue=80))
+    assert (record["status"], rules_of(record)) == ("failed", ["no-pink"])
+    state = rig.state()
+    assert state["mode"] == "stopped" and "no-pink" in state["cause"]
+
+
 def test_residue_keeps_reagents_apart_until_a_recorded_clean(rig):
     rig.add_rules(rule("apart", "incompatible", 'classes = ["red", "blue"]', 'vessels = "plate/*"'))
     rig.coordinator.do(dispense("red", "plate/A1", 20))
@@ -131,6 +140,14 @@ class TestApproval:
         with pytest.raises(StationError, match="not waiting"):
             rig.officer.call("action.approve", id=late["id"])
         assert rig.truth()["vessels"]["plate/A1"]["volume_ul"] == 0
+
+    def test_a_yes_runs_out_in_the_queue(self, rig):
+        rig.coordinator.submit({"do": "wait", "seconds": 60})
+        held = rig.coordinator.submit(dispense("red", "plate/A1", 60))
+        self.apply(rig, 0.2)
+        rig.officer.call("action.approve", id=held["id"])
+        final = rig.coordinator.call("action.wait", id=held["id"], timeout_s=10)
+        assert (final["status"], rules_of(final)) == ("refused", ["much-red"])
 
 
 def every_kind():

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.support.station import Rig, dispense, rules_of, wait_until
+from tests.support.station import Rig, dispense, rule, rules_of, wait_until
 
 HEAT = {"do": "set_temperature", "device": "heater", "celsius": 60}
 RESET = {"reason": "test"}
@@ -164,3 +164,19 @@ def test_without_a_guard_the_state_says_so_and_read_back_settles_a_dose(tmp_path
         wait_until(lambda: not rig.truth()["heater_on"])
     finally:
         rig.close()
+
+
+def test_a_heater_that_died_while_on_can_be_taken_out_of_the_station(new_rig):
+    rig = new_rig()
+    rig.drop_devices("camera", "reader")
+    rig.start(commission=False)
+    rig.technician.call("station.reset", **RESET)
+    rig.coordinator.do({**HEAT, "lease_s": 1})
+    rig.end_daemon(signal.SIGKILL)
+    rig.drop_devices("heater")
+    rig.folder.rules_file.write_text(
+        "format = 1\n" + rule("any", "volume", 'vessels = "*"', "max_ul = 1e6")
+    )
+    rig.start_daemon()
+    assert rig.technician.call("station.reset", **RESET)["mode"] == "ready"
+    rig.coordinator.do({"do": "wait", "seconds": 1.2})

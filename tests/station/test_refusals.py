@@ -181,3 +181,16 @@ def test_rules_are_checked_again_at_dispatch_on_live_readings(rig):
     final = rig.coordinator.call("action.wait", id=travel["id"])
     assert (final["status"], rules_of(final)) == ("refused", ["cool"])
     assert rig.truth()["gantry_mm"] == where
+
+
+def test_every_operation_is_judged_again_in_the_middle_of_a_step(rig):
+    def waste_ul():
+        return rig.truth()["vessels"]["waste"]["volume_ul"]
+
+    before = waste_ul()
+    record = rig.coordinator.submit(dispense("water", "waste", 50_000))
+    wait_until(lambda: waste_ul() > before)
+    rig.apply_rules(rule("few", "calibration", 'devices = "pump-water"', "max_uses = 1"))
+    final = rig.coordinator.call("action.wait", id=record["id"])
+    assert (final["status"], rules_of(final)) == ("failed", ["few"])
+    assert waste_ul() - before < 49_000

@@ -20,10 +20,10 @@ class AgreementParams(Model):
 async def export(call: Call, params: NoParams) -> object:
     """The station as it will be once its queue is done, to give whole to `stationd_twin.Twin`:
     the `station`'s name, its version as `stationd`, and an opaque `blueprint`."""
-    core = call.station.core
-    async with call.station.admissions.lock:
+    core, admissions = call.station.core, call.station.admissions
+    async with admissions.turns[call.client], admissions.lock:
         layout, rules = core.layout, core.rules.rules.text
-        ledger = await call.station.admissions.after_queue()
+        ledger = await admissions.after_queue()
     now_s, sensors, offline = core.journal.now_s(), dict(core.fleet.sensors), {**core.fleet.offline}
 
     def pack(store: Store) -> object:
