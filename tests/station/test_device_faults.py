@@ -171,3 +171,22 @@ def test_a_frozen_camera_gives_no_colour_and_harms_nothing_else(rig):
     record = rig.coordinator.run({"do": "measure", "kind": "image"})
     assert (rules_of(record), record["observations"]) == (["station:device"], [])
     rig.coordinator.do(dispense("red", "plate/A1", 50))
+
+
+def test_a_device_with_another_identity_is_not_used(new_rig):
+    """A link checks the gantry's. The camera has none, so only the station checks it."""
+    rig = new_rig()
+    rig.drop_devices("reader")
+    rig.edit("station.toml", "GANTRY-01", "OTHER-02")
+    rig.edit("station.toml", 'driver = "camera"', 'driver = "camera"\nidentity = "OTHER-02"')
+    rig.start(commission=False)
+
+    def is_settled(device):
+        seen = rig.state()["devices"][device]
+        return seen["online"] or "OTHER-02" in seen["problem"]
+
+    for device in ("gantry", "camera"):
+        wait_until(lambda device=device: is_settled(device))
+        assert not online(rig, device)
+    assert "station:device" in rules_of(rig.technician.run({"do": "home", "device": "gantry"}))
+    assert actuations(rig, "gantry") == 0
