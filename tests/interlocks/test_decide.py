@@ -129,3 +129,8 @@ def test_a_rehearsal_takes_an_awaited_reading_to_be_good_fresh_and_steady():
 def test_the_rule_book_keeps_its_rules_as_written():
     (kept,) = Bench(rule("zone", "post", box_mm=FAR)).interlock.book.rules
     assert (kept.name, kept.kind) == ("post", "zone")
+
+
+def test_the_rule_book_knows_which_sensors_its_rules_read():
+    bench = Bench(rule("sensor", sensor="io.fumes"), rule("zone", "post", box_mm=FAR))
+    assert bench.interlock.book.sensors == {"io.fumes"}

@@ -1,0 +1,1 @@
+"""Mutation testing of `interlocks/`. mutmut's settings are in `pyproject.toml`."""
