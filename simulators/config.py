@@ -1,5 +1,6 @@
 """The shape of bench.toml. Each device kind and chemistry checks its own table."""
 
+import re
 import tomllib
 from importlib import import_module
 from importlib.util import find_spec
@@ -31,6 +32,12 @@ def _ordered(span: tuple[float, float]) -> tuple[float, float]:
     if span[0] > span[1]:
         raise ValueError("the low end must come first")
     return span
+
+
+def _module_name(kind: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", kind):
+        raise ValueError(f"{kind!r} must be lower-case letters, digits and _")
+    return kind
 
 
 Positive = Annotated[float, Field(gt=0)]
@@ -96,7 +103,7 @@ class KindTable(Table):
     """A table whose other keys belong to the module that `kind` names."""
 
     model_config = ConfigDict(extra="allow")
-    kind: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
+    kind: Annotated[str, AfterValidator(_module_name)]
 
     @property
     def options(self) -> dict[str, Any]:
@@ -143,7 +150,7 @@ def parse_bench(text: str) -> BenchConfig:
     try:
         return validate(BenchConfig, tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise BenchError(str(error)) from None
+        raise BenchError(f"not valid TOML: {error}") from None
 
 
 def load_bench(path: Path) -> BenchConfig:

@@ -20,6 +20,7 @@ _WORDS = {
     "int_type": "must be a whole number",
     "bool_type": "must be true or false",
     "string_type": "must be text, in quotes",
+    "string_too_short": "must not be empty",
     "finite_number": "must be a finite number",
     "list_type": "must be a list",
     "tuple_type": "must be a list",

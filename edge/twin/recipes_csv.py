@@ -93,7 +93,8 @@ def _column_name(cell: str) -> str:
 
 def _number(cell: str, separator: str, within: tuple[float, float], where: str) -> float:
     if not cell:
-        raise TableError(f"{where} is empty: give a number (0 for none), or remove the row")
+        wanted = "a number (0 for none)" if within is _VOLUME_UL else "what was measured"
+        raise TableError(f"{where} is empty: give {wanted}, or remove the row")
     if _GROUPED.fullmatch(cell) and ("," in cell or separator == ";"):
         raise TableError(
             f"{where}: {cell!r} may have a decimal mark or a thousands separator; "

@@ -3,7 +3,9 @@
 import pytest
 
 from edge.files.examples import write_example
+from edge.twin.recipes_csv import TableError, read_samples
 from protocol.names import suggestion
+from simulators.config import BenchError, parse_bench
 from tests.service.bare import command
 
 VESSELS = [*(f"plate/{row}{n}" for row in "ABCDEFGH" for n in range(1, 13)), "bottle-red", "waste"]
@@ -62,3 +64,15 @@ def test_the_wrong_folder_is_named(tmp_path, words):
 def test_a_backup_into_a_missing_folder_does_not_become_a_file_of_that_name(idle, tmp_path):
     result = command(idle.directory, "backup", f"{tmp_path}/backups/")
     assert result.exit_code == 2 and not (tmp_path / "backups").exists()
+
+
+def test_a_missing_colour_is_not_to_be_filled_with_zero(tmp_path):
+    table = tmp_path / "recipes.csv"
+    table.write_text("red_ul,srgb_r,srgb_g,srgb_b\n20,250,,180\n")
+    with pytest.raises(TableError, match="line 2, srgb_g is empty: give what was measured"):
+        read_samples(table)
+
+
+def test_a_simulated_kind_in_capitals_is_quoted():
+    with pytest.raises(BenchError, match="'DYES' must be lower-case"):
+        parse_bench('format = 1\nchemistry.kind = "DYES"')
