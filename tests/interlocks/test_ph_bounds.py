@@ -8,7 +8,7 @@ from math import inf, nan
 
 import pytest
 
-from interlocks.prediction.ph import predict_ph
+from interlocks.prediction.ph import PKW, _excess, predict_ph
 from protocol.reagents import Solute
 from protocol.samples import Unpredictable
 
@@ -76,3 +76,18 @@ def test_the_limit_of_ionic_strength_counts_dissolved_air():
 def test_nonsense_is_no_volume(interval):
     with pytest.raises(ValueError, match=r"µL of hcl is not a range of volumes$"):
         predict_ph({"hcl": interval}, SOLUTES)
+
+
+def test_the_limit_of_ionic_strength_is_inclusive(monkeypatch):
+    monkeypatch.setattr("interlocks.prediction.ph._most_ionic_strength", lambda *_: 1.5)
+    assert isinstance(predict_ph({"water": (5, 5)}, SOLUTES), tuple)
+
+
+def test_water_at_its_neutral_point_has_no_excess_of_charge():
+    assert _excess([((1, 2), [])], PKW[1] / 2, 0, 1) == 0
+
+
+def test_an_acid_with_many_protons_does_not_overflow():
+    solutes = {**SOLUTES, "polymer": [Solute(molar=1e-6, pka=(1,) * 20)]}
+    low, high = predict_ph({"polymer": (1, 1), "naoh": (99, 99)}, solutes)
+    assert 12.5 < low < high < 13.5

@@ -51,3 +51,8 @@ NAMED_ONCE = "reference recipes need at least one dye and a diluent, each named 
 def test_recipes_that_cannot_be_made_are_an_error(dyes, well_ul, problem):
     with pytest.raises(ValueError, match=f"^{problem}$"):
         reference_recipes(dyes, "w", well_ul)
+
+
+def test_a_rounding_error_does_not_cost_a_microlitre():
+    assert reference_recipes("a", "w", 360 - 5e-7)[1] == {"w": 280}
+    assert reference_recipes("a", "w", 360 - 1e-6)[1] == {"w": 279}
