@@ -25,6 +25,8 @@ log = structlog.get_logger()
 
 # While a worker thread computes, the loop waits up to this long for each of its turns.
 _THREAD_SWITCH_S = 0.0005
+# A rehearsal makes thousands of small objects and no cycles.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class CannotStart(Exception):
@@ -56,6 +58,7 @@ def _warm_up() -> None:
     steps_schema()
     gc.collect()
     gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(_THREAD_SWITCH_S)
 
 

@@ -111,3 +111,10 @@ class StationFile(Model):
         default_factory=dict
     )
     """The devices, by name."""
+
+    @model_validator(mode="after")
+    def _owns_up_to_simulation(self) -> Self:
+        for name, device in self.devices.items():
+            if device.link.address.startswith("sim/") and not self.simulated:
+                raise InputError(f"must be true while {name} is on a port in sim/", "simulated")
+        return self

@@ -194,3 +194,10 @@ def test_every_operation_is_judged_again_in_the_middle_of_a_step(rig):
     final = rig.coordinator.call("action.wait", id=record["id"])
     assert (final["status"], rules_of(final)) == ("failed", ["few"])
     assert waste_ul() - before < 49_000
+
+
+def test_a_station_on_simulated_ports_may_not_call_its_results_real(new_rig):
+    rig = new_rig()
+    rig.edit("station.toml", "simulated = true", "simulated = false")
+    checked = rig.cli("check")
+    assert checked.returncode == 2 and "simulated: must be true" in checked.stderr
