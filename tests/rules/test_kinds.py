@@ -135,7 +135,8 @@ class TestApproval:
         denied = rig.coordinator.submit(dispense("red", "plate/A1", 60))
         assert rig.officer.call("action.deny", id=denied["id"], reason="no")["status"] == "refused"
         self.apply(rig, 0.2)
-        late = rig.coordinator.run(dispense("red", "plate/A1", 60))
+        late = rig.coordinator.submit(dispense("red", "plate/A1", 60))
+        late = rig.coordinator.call("action.wait", id=late["id"], timeout_s=10)
         assert (late["status"], rules_of(late)) == ("refused", ["much-red"])
         with pytest.raises(StationError, match="not waiting"):
             rig.officer.call("action.approve", id=late["id"])

@@ -133,6 +133,8 @@ def test_a_full_disk_refuses_new_work_and_stop_still_works(rig):
         assert rig.observer.call("station.stop", reason="test")["mode"] == "stopped"
         wait_until(lambda: not rig.truth()["power"])
         assert rules_of(reset(rig)) == ["station:journal"]
+        unrecorded = rig.coordinator.run({"do": "wait", "seconds": 0})
+        assert rules_of(unrecorded) == ["station:journal"]
         with pytest.raises(StationError, match="journal"):
             rig.technician.call("labware.replace", labware="plate", reason="test")
         assert rig.observer.call("action.get", id=kept["id"]) == kept
@@ -140,4 +142,5 @@ def test_a_full_disk_refuses_new_work_and_stop_still_works(rig):
     finally:
         resource.prlimit(rig.daemon.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
     assert reset(rig)["mode"] == "ready"
+    rig.coordinator.do({"do": "wait", "seconds": 0}, id=unrecorded["id"])
     assert rig.cli("journal", "verify").returncode == 0
