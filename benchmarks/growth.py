@@ -58,8 +58,10 @@ def more_wells(rig):
 
 
 def more_devices(rig):
-    for n in range(99):
-        port = free_port()
+    ports = set()
+    while len(ports) < 99:
+        ports.add(free_port())
+    for n, port in enumerate(ports):
         link = f'link = {{ address = "tcp://127.0.0.1:{port}" }}'
         driver = 'kind = "instrument"\ndriver = "waveshare-relay"'
         options = "options = { inputs = { door = 0, leak = 1 } }"
