@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
@@ -121,19 +122,25 @@ def streaming_memory(peers):
 
 
 def plate_at_real_speed(peers):
+    with ThreadPoolExecutor() as threads:  # both mostly wait
+        list(threads.map(plate_with_pumps_at, (9600, 38400)))
+
+
+def plate_with_pumps_at(baud):
     with station(speed=1) as rig:
+        rig.edit("station.toml", '"sim/pumps"', f'"sim/pumps", baud = {baud}')
+        rig.edit("bench.toml", '"sim/pumps"', f'"sim/pumps"\nbaud = {baud}')
         technician = serial_only(rig).start(commission=False).technician
         technician.call("station.reset", reason="benchmark")
         technician.do({"do": "home"})
         for dye in ("red", "green", "blue", "water"):
             technician.call("vessel.set", vessel=f"bottle-{dye}", contents_ul={dye: 9e4}, reason="")
             technician.call("calibration.record", device=f"pump-{dye}", gain=1, reason="")
-        technician.do(*({"do": "prime", "device": f"pump-{d}"} for d in ("red", "green", "blue")))
-        technician.do({"do": "prime", "device": "pump-water"})
+            technician.do({"do": "prime", "device": f"pump-{dye}"})
         before_s = rig.truth()["moving_s"]
         took_s = timed(lambda: rig.coordinator.do(*mixes(random.Random(1))))
         moving_s = rig.truth()["moving_s"] - before_s
-        row("A plate at real speed", took_s, "s", "the devices' motions add up to", moving_s)
+        row(f"A plate, pumps at {baud} baud", took_s, "s", "the motions add up to", moving_s)
 
 
 def main():

@@ -106,6 +106,8 @@ class RunKeeper:
         return run
 
     def _require_lease(self, name: str | None) -> None:
+        if self._client in self._core.ledger.suspended and not self._is_person:
+            raise NotAllowed("you are suspended, and may not hold the station")
         holder = self._core.ledger.sole_user(self._core.journal.now_s())
         if holder not in (None, name):
             raise NotNow(f"the run '{holder}' has sole use of the station")

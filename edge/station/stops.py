@@ -59,6 +59,12 @@ class Stops:
             else:
                 self._halting[name] = asyncio.create_task(self._halt(name))
 
+    def halt_what_is_still_on(self) -> None:
+        """One that is offline is made safe when it comes back."""
+        online = self._fleet.drivers.keys() - self._fleet.offline.keys()
+        for name in (online & self._core.ledger.settings.keys()) - self._halting.keys():
+            self._halting[name] = asyncio.create_task(self._halt(name))
+
     async def power_is_off(self) -> None:
         """Wait, briefly, for the guard's halt to be on the wire."""
         if halting := self._halting.get(self._core.layout.guard_name):

@@ -19,6 +19,7 @@ from protocol.readings import Reading
 log = structlog.get_logger()
 
 TICK_S = 0.1
+_HALT_AGAIN_S = 1.0
 
 
 class Supervisor:
@@ -30,7 +31,7 @@ class Supervisor:
         self._went_round = asyncio.Event()
         self._ending_leases: dict[str, asyncio.Task[None]] = {}
         self._inputs: dict[str, Reading] = {}
-        self._inputs_due = 0.0
+        self._inputs_due = self._halt_due = 0.0
         self.guard_status: GuardStatus | None = None
         self.on_progress: list[Callable[[], object]] = []
         """Called after every complete round, for watchdogs."""
@@ -56,6 +57,9 @@ class Supervisor:
         if core.ledger.stop:
             for watch in self._heaters.values():
                 watch.forget()
+            if time.monotonic() > self._halt_due:
+                self._halt_due = time.monotonic() + _HALT_AGAIN_S
+                self._stops.halt_what_is_still_on()
             return
         if cause := self._reason_to_stop():
             self._stops.stop(cause, STATION)

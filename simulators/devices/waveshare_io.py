@@ -24,6 +24,7 @@ class IoOptions(ModbusTcpOptions):
 
 class WaveshareIo(ModbusTcpDevice):
     Options = IoOptions
+    COMMANDS = frozenset({"off"})
 
     def __init__(self, name: str, options: IoOptions, context: Context) -> None:
         super().__init__(name, options, context)
@@ -85,6 +86,9 @@ class WaveshareIo(ModbusTcpDevice):
     def _command(self, states: dict[int, bool]) -> None:
         if not any(states.values()):
             self.note_halt()
+            # Only a fault that names it touches switching off.
+            if (fault := self.faults.get("ignore")) and fault.command and not self.obey("off"):
+                return
         elif not self.actuate():
             return
         for channel, on in states.items():

@@ -131,9 +131,14 @@ def test_its_rules_tighten_and_grant_nothing(rig):
 
 def test_its_lockout_rule_suspends(rig):
     strict = rule("once", "lockout", "refusals = 1", "window_h = 1")
-    open_run(rig.officer, strict, client="coordinator")
+    run = open_run(rig.officer, strict, client="coordinator")
     rig.coordinator.run(mix(water=320))
     assert rig.state()["suspended"] == {"coordinator": "run:once"}
+    with pytest.raises(StationError, match="suspended"):
+        rig.coordinator.call("run.renew", run=run)
+    rig.officer.call("run.close", run=run)
+    with pytest.raises(StationError, match="suspended"):
+        open_run(rig.coordinator)
 
 
 def test_its_rules_watch_what_it_left_on_and_never_hold_up_recovery(rig):

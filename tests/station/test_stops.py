@@ -144,3 +144,14 @@ def test_a_full_disk_refuses_new_work_and_stop_still_works(rig):
     assert reset(rig)["mode"] == "ready"
     rig.coordinator.do({"do": "wait", "seconds": 0}, id=unrecorded["id"])
     assert rig.cli("journal", "verify").returncode == 0
+
+
+def test_a_device_that_ignores_a_stop_is_halted_until_it_obeys(rig):
+    rig.coordinator.do({"do": "set", "device": "io", "control": "light", "value": 1})
+    rig.fault("ignore", "io", command="off", count=1000)
+    failures = rig.log().count("safe state not confirmed")
+    rig.observer.call("station.stop", reason="test")
+    wait_until(lambda: rig.log().count("safe state not confirmed") > failures)
+    rig.fault("clear")
+    wait_until(lambda: not rig.state()["devices"]["io"]["settings"], 15)
+    assert not rig.truth()["light"]
