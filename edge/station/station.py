@@ -15,6 +15,7 @@ from edge.files.station_file import Equipment, load_station
 from edge.files.toml_file import read_text
 from edge.journal.artifacts import Artifacts
 from edge.journal.journal import Journal
+from edge.journal.store import JournalError
 from edge.planning.admission import STATION
 from edge.planning.rule_examples import require_passing
 from edge.station import recovery
@@ -87,6 +88,8 @@ class Station:
             loops = (self._executor.run(), self.supervisor.run(), self._keep_house())
             tasks = [group.create_task(loop) for loop in loops]
             try:
+                with suppress(JournalError):  # with a full disk it still serves, to say so
+                    await core.journal.flush()
                 yield
             finally:
                 await self.shut_down()

@@ -5,6 +5,7 @@ from zipfile import ZipFile
 import pytest
 
 from edge.journal.replay import stored_ledger
+from edge.station.station import Station
 from interlocks.fold import fold
 from interlocks.ledger import Ledger
 from protocol.events import Restored, Stopped
@@ -56,6 +57,11 @@ def test_a_restore_keeps_the_first_cause_and_trusts_no_plunger():
     assert ledger.last_operation_of is None
 
 
+async def test_a_start_is_on_disk_before_the_station_serves(idle):
+    async with Station.load(idle.folder).running():
+        assert "commissioned" in stored_ledger(idle.folder.journal).stop.cause
+
+
 @pytest.fixture(scope="module")
 def archive(bare, tmp_path_factory):
     backups = tmp_path_factory.mktemp("backups")
@@ -87,7 +93,11 @@ def rewritten(change):
 
 
 def replaced(name, old, new):
-    return rewritten(lambda files: {**files, name: files[name].replace(old, new)})
+    def change(files):
+        assert old in files[name]
+        return {**files, name: files[name].replace(old, new)}
+
+    return rewritten(change)
 
 
 @pytest.mark.parametrize(
