@@ -11,8 +11,9 @@ VERSION_flowchem := 1.1.6
 demo: .venv/installed
 	$(BIN)/stationd demo
 
+# More workers than cores, since most tests wait for a device.
 test: .venv/installed .venv-peers/installed .venv-harbor/installed
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 4 --dist loadfile
 
 # Needs root.
 test-systemd:

@@ -46,3 +46,8 @@ async def enter(where, label, value):
 
 async def shows_mode(page, mode):
     await expect(page.get_by_role("status", name="Mode")).to_have_text(mode)
+
+
+def entry_of(page, record):
+    """On the open tab. A hidden one may list it too."""
+    return page.locator(f'.record[data-id="{record["id"]}"]:visible')

@@ -8,7 +8,17 @@ import urllib.request
 import pytest
 from playwright.async_api import expect
 
-from tests.console.driving import call, enter, go, last_event, press, shows_mode, state, submit
+from tests.console.driving import (
+    call,
+    enter,
+    entry_of,
+    go,
+    last_event,
+    press,
+    shows_mode,
+    state,
+    submit,
+)
 from tests.support.station import dispense, move, rule
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -112,7 +122,7 @@ async def test_markup_stays_text_and_an_approval_releases_the_dose(rig, console)
     held = await submit(rig, dispense("blue", "plate/A1", 30), reasoning=MARKUP)
 
     page = await console("safety_officer", "actions")
-    entry = page.locator(f'.record[data-id="{refused["id"]}"]')
+    entry = entry_of(page, refused)
     await expect(entry.locator(".reasoning")).to_have_text(MARKUP)
     await expect(entry.locator(".rule")).to_have_text(MARKUP)
     await expect(entry).to_contain_text(refused["violations"][0]["remedy"])
@@ -121,7 +131,7 @@ async def test_markup_stays_text_and_an_approval_releases_the_dose(rig, console)
     assert rig.truth()["vessels"]["plate/A1"]["volume_ul"] == 0
     await enter(card, "Reason", MARKUP)
     await press(card, "Approve")
-    await expect(page.locator(f'[data-id="{held["id"]}"] .tag')).to_have_text("done")
+    await expect(entry_of(page, held).locator(".tag")).to_have_text("done")
     assert rig.truth()["vessels"]["plate/A1"]["volume_ul"] == pytest.approx(30, abs=1)
 
     await go(page, "rules")

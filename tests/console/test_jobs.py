@@ -6,7 +6,17 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.console.driving import call, enter, go, last_event, press, shows_mode, state, submit
+from tests.console.driving import (
+    call,
+    enter,
+    entry_of,
+    go,
+    last_event,
+    press,
+    shows_mode,
+    state,
+    submit,
+)
 from tests.support.station import dispense
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -22,7 +32,7 @@ async def test_work_by_hand_a_new_plate_and_a_refill_reach_the_ledger(rig, conso
     await press(card, "Confirm it is done")
     await expect(card.get_by_text("yield")).to_have_count(0)
     await card.get_by_role("button").dblclick(delay=100)
-    entry = page.locator(f'[data-id="{record["id"]}"]')
+    entry = entry_of(page, record)
     await expect(entry).to_contain_text("step 3 of 3")
     await press(entry, "Cancel")
     await expect(card).to_have_count(0)
