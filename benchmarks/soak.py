@@ -14,6 +14,7 @@ from tests.support.station import dispense, move, wait_until
 DYES = ("red", "green", "blue", "water")
 PUMPS = tuple(f"pump-{dye}" for dye in DYES)
 SERIAL = (*PUMPS, "gantry", "balance", "heater")
+READY_WITHIN_S = 20
 FAULTS = {
     "drop_reply": (*PUMPS, "gantry", "heater"),
     "ignore": (*PUMPS, "gantry", "heater"),
@@ -83,8 +84,9 @@ class Soak:
 
     def tend(self):
         """What a technician would do, until the station is ready again."""
-        rig = self.rig
-        for _ in range(20):
+        rig, refusals = self.rig, []
+        until = time.monotonic() + READY_WITHIN_S
+        while time.monotonic() < until:
             wait_until(lambda: rig.state()["mode"] != "busy", 120)
             state = rig.state()
             for action in state["unknown"]:
@@ -95,10 +97,13 @@ class Soak:
             if not (jobs := rig.technician.call("station.commissioning")["jobs"]):
                 return
             if jobs[0]["method"] == "action.submit":
-                rig.technician.run(*jobs[0]["params"]["steps"])
+                if refusals := rig.technician.run(*jobs[0]["params"]["steps"])["violations"]:
+                    self.counts.update(f"job refused: {each['rule']}" for each in refusals)
+                    # A device that was just plugged in again takes a moment to reconnect.
+                    time.sleep(0.1)
             else:
                 rig.technician.call(jobs[0]["method"], **jobs[0]["params"])
-        self.problems.append(f"it could not be made ready: {jobs[0]['title']}")
+        self.problems.append(f"it could not be made ready: {jobs[0]['title']} {refusals}")
 
     def _replenish(self, vessels):
         for name, held in vessels.items():
