@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NODE_OPCUA := tests/profiles/node_opcua
+CONSOLE_TOOLS := tests/console/node_modules/.package-lock.json
 ENGINES := .venv-ot2/installed .venv-flex/installed
 PEERS := sila2 pylabrobot flowchem
 VERSION_sila2 := 0.14.0
 VERSION_pylabrobot := 0.2.2
 VERSION_flowchem := 1.1.6
 
-.PHONY: demo test test-systemd lint docs bench node-opcua
+.PHONY: demo test test-systemd lint docs bench node-opcua console-tools
 
 demo: .venv/installed
 	$(BIN)/stationd demo
@@ -20,11 +21,12 @@ test: .venv/installed .venv-peers/installed .venv-harbor/installed .venv-labware
 test-systemd:
 	tests/systemd/boot.sh
 
-lint: .venv/installed
+lint: .venv/installed console-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	tests/console/node_modules/.bin/eslint --config tests/console/eslint.config.mjs edge/bundled/console
 
 docs: .venv/installed
 	$(BIN)/python -m docs.generate
@@ -36,6 +38,12 @@ bench: .venv/installed $(PEERS:%=.venv-bench/%/installed)
 # Needs Node.js 20.19 or later. Without it, the tests against that server skip.
 node-opcua:
 	npm ci --prefix $(NODE_OPCUA) --ignore-scripts --no-audit --no-fund
+
+# ESLint and axe-core, which need Node.js too. Without them, the tests that use axe skip.
+console-tools: $(CONSOLE_TOOLS)
+
+$(CONSOLE_TOOLS): tests/console/package-lock.json
+	npm ci --prefix $(<D) --ignore-scripts --no-audit --no-fund
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,8 +1,13 @@
+"""One browser for all these tests. `rig` is the shared station, unless a file has its own."""
+
 import shutil
+from pathlib import Path
 
 import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
+
+from tests.console.driving import DESKTOP
 
 PATIENCE_MS = 30_000
 FLAGS = [
@@ -15,7 +20,14 @@ FLAGS = [
 ]
 
 
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
+def pytest_collection_modifyitems(items):
+    """The browser can be driven only from the loop that started it."""
+    for item in items:
+        if pytest_asyncio.is_async_test(item) and item.path.parent == Path(__file__).parent:
+            item.add_marker(pytest.mark.asyncio(loop_scope="session"), append=False)
+
+
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def browser():
     if (chromium := shutil.which("chromium")) is None:
         pytest.skip("chromium is not installed")
@@ -26,22 +38,27 @@ async def browser():
         await browser.close()
 
 
-@pytest_asyncio.fixture(loop_scope="module")
+@pytest_asyncio.fixture(loop_scope="session")
 async def console(rig, browser):
-    """Opens a view, signed in by link. A script error or a request to another site fails."""
-    context = await browser.new_context(viewport={"width": 1280, "height": 800})
+    """Opens a view, signed in by link. A script error or a request to another site fails.
+
+    `url` is another way to the station, such as a proxy. Its certificate is the test's own.
+    """
+    context = await browser.new_context(viewport=DESKTOP, ignore_https_errors=True)
     context.set_default_timeout(PATIENCE_MS)
     errors, requests = [], []
     context.on("weberror", lambda error: errors.append(error.error.stack))
     context.on("request", lambda request: requests.append(request.url))
 
-    async def open_view(role, view):
-        page = await context.new_page()
-        await page.goto(f"{rig.http_url}/#token={rig.tokens[role]}" if role else rig.http_url)
+    async def open_view(role, view, size=DESKTOP, url=None):
+        page, url = await context.new_page(), url or rig.http_url
+        await page.set_viewport_size(size)
+        await page.goto(f"{url}/#token={rig.tokens[role]}" if role else url)
         await page.evaluate("view => location.hash = view", view)
         return page
 
+    open_view.errors = errors
     yield open_view
     await context.close()
     assert errors == []
-    assert [url for url in requests if not url.startswith("http://127.0.0.1:")] == []
+    assert [url for url in requests if "://127.0.0.1:" not in url] == []

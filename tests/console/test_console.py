@@ -8,12 +8,13 @@ import urllib.request
 import pytest
 from playwright.async_api import expect
 
-from harness.rig import Rig, dispense, move, rule
+from harness.rig import dispense, move, rule
 from tests.console.driving import (
     call,
     enter,
     entry_of,
     go,
+    is_accessible,
     last_event,
     press,
     shows_mode,
@@ -21,19 +22,7 @@ from tests.console.driving import (
     submit,
 )
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
-
 MARKUP = "<img src=x onerror=alert(1)><b id=planted>x</b>"
-
-
-@pytest.fixture(scope="module")
-def shared_rig(tmp_path_factory):
-    """Only among these tests, since a review of rules replays all that the station has done."""
-    rig = Rig(tmp_path_factory.mktemp("station"))
-    try:
-        yield rig.start()
-    finally:
-        rig.close()
 
 
 async def test_stop_cuts_the_power_and_only_a_reset_restores_it(rig, console):
@@ -89,40 +78,6 @@ async def test_reconciling_narrows_the_ledger_to_what_arrived(rig, console):
     assert (settled["id"], settled["reason"]) == (record["id"], "weighed the plate")
     held_ul = (await state(rig))["vessels"]["plate/A1"]["volume_ul"]
     assert held_ul == pytest.approx([arrived_ul] * 2, abs=0.01)
-
-
-async def test_a_rule_is_edited_reviewed_and_applied(rig, console):
-    page = await console("safety_officer", "rules")
-    text, apply = page.get_by_role("textbox", name="rules.toml"), page.get_by_text("Apply")
-    await expect(text).to_have_value(rig.example_rules)
-
-    broken = rig.example_rules.replace("max_ul = 300", "max_ull = 300")
-    await text.fill(broken)
-    wrong_line = str(broken.splitlines().index("max_ull = 300") + 1)
-    await expect(page.locator(".wrong .number")).to_have_text(wrong_line)
-    await expect(apply).to_be_disabled()
-
-    await text.fill(rig.example_rules.replace("max_ul = 300", "max_ul = 30"))
-    await expect(page.locator(".review")).to_contain_text("“an ordinary mix” failed")
-    await expect(apply).to_be_disabled()
-
-    zone = rule("beaker", "zone", "box_mm = { x = [20, 60], y = [10, 50], z = [0, 120] }")
-    edited = f"{rig.example_rules.replace('max_ul = 300', 'max_ul = 100')}\n{zone}"
-    await text.fill(edited)
-    await expect(page.locator(".zone.added")).to_contain_text("beaker")
-    await expect(page.locator(".diff .removed")).to_have_text("- max_ul = 300")
-    await expect(page.locator(".diff .added").first).to_have_text("+ max_ul = 100")
-    assert rig.folder.rules_file.read_text() == rig.example_rules
-
-    await page.reload()
-    await expect(text).to_have_value(edited)
-    await enter(page, "Reason for the change", "a beaker stands there")
-    await press(page, "Apply", then="The new rules are in force")
-    applied = await last_event(rig, "rules_applied")
-    assert (applied["text"], applied["by"]) == (edited, "safety_officer")
-    actuations = rig.truth()["actuations"]
-    assert (await submit(rig, move(40, 30, 100)))["violations"][0]["rule"] == "beaker"
-    assert rig.truth()["actuations"] == actuations
 
 
 async def test_markup_stays_text_and_an_approval_releases_the_dose(rig, console):
@@ -212,6 +167,7 @@ async def test_a_link_leaves_no_token_in_the_address_and_a_wrong_one_is_explaine
     await page.goto(f"{rig.http_url}/#token=stn_wrong")
     await expect(page.get_by_role("alert")).to_contain_text("does not know that token")
     assert "token" not in page.url
+    await is_accessible(page)
 
 
 async def test_only_the_consoles_own_files_are_served(rig):

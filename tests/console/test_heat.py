@@ -6,8 +6,6 @@ from playwright.async_api import expect
 from harness.rig import rule
 from tests.console.driving import call
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
-
 
 @pytest.fixture
 def rig(new_rig):

@@ -19,8 +19,6 @@ from tests.console.driving import (
     submit,
 )
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
-
 
 async def test_work_by_hand_a_new_plate_and_a_refill_reach_the_ledger(rig, console):
     manual = {"do": "manual", "instruction": "Pipette it", "to": "plate/A1", "add_ul": {"red": 20}}

@@ -6,8 +6,6 @@ from playwright.async_api import expect
 from harness.rig import rule
 from tests.console.driving import call
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
-
 RULES = "format = 1\n" + rule("well-fill", "volume", 'vessels = "plate/*"', "max_ul = 300")
 SITES = "\n[sites.nest]\norigin_mm = [40, 80, 10]\n\n[sites.hotel]\n"
 

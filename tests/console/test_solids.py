@@ -9,8 +9,6 @@ from stationd_client import AsyncClient
 from tests.console.driving import call, enter, go, press, state, submit
 from tests.solids.bench import DOSER_REAL, DOSER_TOLD, REAGENTS, REAL, TOLD, by_hand, dose
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
-
 
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):

@@ -9,8 +9,6 @@ from stationd_client import AsyncClient
 from stationd_twin import Twin
 from tests.console.driving import enter, go, press
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
-
 MEASURE = {"do": "measure", "kind": "colour"}
 ACTIONS = [
     [{"do": "mix", "to": "plate/A1", "recipe_ul": {"water": 100, "red": 50}}, MEASURE],

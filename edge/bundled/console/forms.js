@@ -10,7 +10,23 @@ export const textInput = (attributes) => html("input", { autocomplete: "off", ..
 export const numberInput = (attributes) =>
   html("input", { type: "number", step: "any", ...attributes });
 
-export const reasonInput = (value) => textInput({ required: true, maxlength: 4000, value });
+export function reasonInput(value) {
+  const oninput = () => input.setCustomValidity(/^\s+$/.test(input.value) ? "Say it in words." : "");
+  const input = textInput({ required: true, maxlength: 4000, value, oninput });
+  return input;
+}
+
+/** What is typed in the control is its author's draft about `subject`, until its form has sent it. */
+export function kept({ drafts }, subject, control) {
+  control.value = drafts.get(subject) ?? control.value;
+  control.dispatchEvent(new Event("input"));
+  control.addEventListener("input", () => drafts.set(subject, control.value));
+  control.addEventListener("sent", () => {
+    control.value = control.defaultValue;
+    drafts.drop(subject);
+  });
+  return control;
+}
 
 export const select = (names) => html("select", names.map((name) => html("option", name)));
 
@@ -41,6 +57,7 @@ export function form(station, roles, children, buttons) {
     say("pending", "Working…");
     try {
       say("good", await work((words) => say("pending", words)));
+      for (const control of controls.elements) control.dispatchEvent(new Event("sent"));
     } catch (error) {
       say("bad", html("p", error.message), error.violations?.map((each) => violation(each)));
     }

@@ -2,6 +2,7 @@
 
 import { fill, html, redraw } from "./dom.js";
 import { frame } from "./frame.js";
+import { isolated } from "./isolation.js";
 import { needsAPerson } from "./parts/attention.js";
 import { Station } from "./station.js";
 import { actionsView } from "./views/actions.js";
@@ -70,7 +71,7 @@ function mount(station) {
     if (!station.state) return;
     // Views are kept, with whatever is typed in them, unless the station itself has changed.
     redraw(main, [description.devices, Object.keys(description.vessels), you], () => {
-      views = Object.fromEntries(Object.entries(VIEWS).map(([key, view]) => [key, view(station)]));
+      views = Object.fromEntries(Object.entries(VIEWS).map(([key, view]) => [key, isolated(() => view(station))]));
       return Object.values(views).map((view) => view.element);
     });
     for (const [key, view] of Object.entries(views)) view.element.hidden = key !== shown;

@@ -1,6 +1,8 @@
 // The console's picture of the station, and the connection that keeps it fresh.
 
 import { Connection, ConnectionLost, isRefused, sleep } from "./connection.js";
+import { Drafts } from "./drafts.js";
+import { apart } from "./isolation.js";
 import { Records } from "./records.js";
 import { Trends } from "./trends.js";
 
@@ -16,6 +18,7 @@ export class Station {
   /** What commissioning has still to do. */
   jobs = [];
   records = new Records(this);
+  drafts = new Drafts(this);
   trends = new Trends(this);
   /** STOP was pressed at this time, and the station has not confirmed it. */
   stopAskedAt = null;
@@ -69,7 +72,7 @@ export class Station {
         if (!(error instanceof ConnectionLost)) reportError(error);
       }
       this.#connection.close();
-      this.onChange();
+      apart(this.onChange);
       const isRefusedNow = !this.#isEnded && (await isRefused(this.token));
       if (isRefusedNow && !this.#isEnded) this.onRefused();
       await sleep(RETRY_MS);
@@ -84,7 +87,7 @@ export class Station {
   }
 
   #watch() {
-    if (!this.isLive || this.stopAskedAt) this.onChange();
+    if (!this.isLive || this.stopAskedAt) apart(this.onChange);
     // A pulled cable closes nothing. A hidden page is silent only because its timers are slowed.
     const waitedMs = Math.min(this.silentMs, Date.now() - this.#openedAt);
     if (waitedMs > GIVE_UP_MS && !document.hidden) this.#connection.close();
@@ -115,8 +118,8 @@ export class Station {
     [this.#described, this.#jobsFor] = [described, jobsFor];
     if (areJobsOld) this.jobs = (await this.call("station.commissioning")).jobs;
     [this.state, this.#heardAt] = [state, heardAt];
-    this.onChange();
-    this.records.catchUp().then(() => this.onChange(), ignoreLoss);
+    apart(this.onChange);
+    this.records.catchUp().then(() => apart(this.onChange), ignoreLoss);
   }
 
   async #subscribe() {
