@@ -35,6 +35,7 @@ class Bench:
                     raise BenchError(f"{where}: two devices are named {part.name!r}")
                 self.devices[part.name] = part
         self._running = AsyncExitStack()
+        self._struck: list[asyncio.Task[None]] = []
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
@@ -57,7 +58,9 @@ class Bench:
     async def inject(self, fault: Fault) -> None:
         self.world.sync()
         named = None if fault.device is None else self._device(fault.device, "device")
-        if fault.kind in _SIGNALS:
+        if fault.after_samples is not None:
+            self._cue(fault.after_samples, named, fault)
+        elif fault.kind in _SIGNALS:
             setattr(self.world, _SIGNALS[fault.kind], True)
         elif fault.kind == "reset_button":
             await self._press_reset()
@@ -69,6 +72,20 @@ class Bench:
                 self._swap(device, fault.other)
             else:
                 await device.inject(fault)
+
+    def _cue(self, after_samples: int, named: Device | None, fault: Fault) -> None:
+        if fault.kind not in _SIGNALS:
+            self._checked(named, fault)
+        world, at_once = self.world, fault.model_copy(update={"after_samples": None})
+        names = world.vessels if fault.among is None else fault.among
+
+        def strike() -> None:
+            # A task would come too late for the stroke that is beginning.
+            if fault.kind == "drift" and fault.device in world.pump_errors and fault.gain:
+                world.pump_errors[fault.device].drift = fault.gain
+            self._struck.append(asyncio.create_task(self.inject(at_once)))
+
+        world.cues.add(after_samples, [world.vessel(name, "among") for name in names], strike)
 
     def _device(self, name: str | None, field: str) -> Device:
         if name not in self.devices:
@@ -106,6 +123,7 @@ class Bench:
         _relink({device.line: other.line.link, other.line: device.line.link})
 
     async def _clear(self) -> None:
+        self.world.cues.clear()
         _relink(
             {line: line.home for line in self._context.lines.values() if line.link != line.home}
         )

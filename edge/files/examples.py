@@ -16,10 +16,17 @@ from protocol.names import require
 RULES_SCHEMA = "rules.schema.json"
 
 
+def example_names() -> list[str]:
+    return sorted(path.parent.name for path in EXAMPLES.glob("*/station.toml"))
+
+
 def write_example(name: str, directory: Path) -> list[str]:
+    return write_bundled(EXAMPLES / require(name, example_names(), "example"), directory)
+
+
+def write_bundled(station: Path, directory: Path) -> list[str]:
     """Returns the names of the files. Never overwrites one."""
-    require(name, sorted(path.parent.name for path in EXAMPLES.glob("*/station.toml")), "example")
-    sources = sorted(path for path in (EXAMPLES / name).iterdir() if path.is_file())
+    sources = sorted(path for path in station.iterdir() if path.is_file())
     texts = {path.name: path.read_text(encoding="utf-8") for path in sources}
     for shared in ("plate.json", "technician.py"):
         if shared in texts["station.toml"]:

@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple
 from pydantic import Field
 
 from simulators.chemistry import Chemistry, Contents
-from simulators.config import Table
+from simulators.config import Span, Table
 
 _PKW = 14.1  # at 22 °C
 _STRENGTH_ERROR, _PKA_ERROR = 0.006, 0.03
@@ -28,6 +28,7 @@ class SoluteConfig(Table):
 class Stock(Table):
     solutes: list[SoluteConfig]
     adjusted_to_ph: float | None = Field(default=None, ge=1, le=13)  # with HCl or NaOH
+    strength_between: Span = (1 - _STRENGTH_ERROR, 1 + _STRENGTH_ERROR)  # as a share of `molar`
 
 
 class AcidBaseOptions(Table):
@@ -62,7 +63,7 @@ class AcidBase(Chemistry):
 
     def _make(self, name: str, stock: Stock) -> list[Solute]:
         random = Random(f"{self.seed}/{name}/stock")
-        strength = 1 + random.uniform(-_STRENGTH_ERROR, _STRENGTH_ERROR)
+        strength = random.uniform(*stock.strength_between)
         solutes = [
             Solute(each.molar * strength, sorted(map(self._true_pka, each.pka)), each.charge)
             for each in stock.solutes

@@ -18,6 +18,7 @@ _TAR_UL, _RUINOUS_SHARE = 1.0, 1e-5
 
 class PreparationOptions(Table):
     recipe: dict[str, Positive] = Field(min_length=2)  # parts by volume, in the right order
+    shuffled: bool = False  # the seed chooses the order of all but the first
 
 
 class Preparation(Chemistry):
@@ -30,6 +31,9 @@ class Preparation(Chemistry):
         self._best_yield = random.uniform(0.8, 0.95)
         self._product = absorbance_per_ul(_PRODUCT, random)
         self._tar = absorbance_per_ul(_TAR, random)
+        if options.shuffled:
+            first, *rest = self._shares
+            self._shares = {k: self._shares[k] for k in (first, *random.sample(rest, len(rest)))}
 
     def react(self, contents_ul: dict[str, float], added_ul: Contents) -> None:
         """Only a reagent that comes by itself is judged: an aliquot is already made, or ruined."""

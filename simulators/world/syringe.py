@@ -90,6 +90,9 @@ class Syringe:
     def begin_push(self, port: str, nominal_ul: float) -> Progress:
         """Start a stroke. Call the result with each further share of it that has been made."""
         dose = Dose(port, min(nominal_ul, self.plunger_ul))
+        # Before the stroke's volume is settled, so that a drift which it cues is in it.
+        if dose.nominal_ul > 0 and (vessel := self._world.vessel_fed_by(self.ports[port])):
+            self._world.cues.note_dose(vessel)
         true_ul = self.error.delivered_ul(dose.nominal_ul)
         self.doses.append(dose)
         self.dose_count += 1

@@ -9,6 +9,7 @@ from simulators.chemistry import BLANK_UL, Chemistry
 from simulators.colour import Lab
 from simulators.config import BenchConfig, BenchError, Point, validate
 from simulators.pump_error import PumpError
+from simulators.world.cues import Cues
 from simulators.world.deck import Deck
 from simulators.world.flow_path import FlowPath, Valve
 from simulators.world.head import Head
@@ -73,6 +74,7 @@ class World:
         self.watchers: list[Callable[[], None]] = []  # called after any signal changes
         self.updaters: list[Callable[[], None]] = []  # called by `sync`
         self.witness: Witness | None = None
+        self.cues = Cues()
         self.chemistry = _chemistry(config, self.seed)
         self.referee = Referee(config.referee, self.chemistry)
         self.head = Head(config.head, self.seed) if config.head else None
@@ -155,6 +157,11 @@ class World:
         x, y, _ = self.head.tip_mm(nozzle)
         return self.vessel_at(x, y)
 
+    def vessel_fed_by(self, port: Port) -> Vessel | None:
+        if port.nozzle is None:
+            return self.vessels[str(port.vessel)]
+        return self.vessel_under(port.nozzle)
+
     def vessel_at(self, x: float, y: float) -> Vessel | None:
         """The open vessel that a drop would fall into."""
         for labware in self.labware.values():
@@ -169,6 +176,7 @@ class World:
 
     def pour(self, vessel: Vessel, liquid: Mapping[str, float], carrier: Hashable = None) -> None:
         """`carrier` is the pump or tip that it comes out of."""
+        self.cues.note_dose(vessel)
         self.touch(vessel)
         if self.powders.kinds:
             self.powders.note_arrival(vessel, liquid)
@@ -183,11 +191,9 @@ class World:
 
     def release(self, port: Port, liquid: Liquid, pump: str) -> str | None:
         """Let liquid out of a tube's end. Returns the name of the vessel that caught it."""
-        if port.nozzle is None:
-            vessel: Vessel | None = self.vessels[str(port.vessel)]
-        else:
+        vessel = self.vessel_fed_by(port)
+        if port.nozzle is not None:
             assert self.head
-            vessel = self.vessel_under(port.nozzle)
             if film := self.head.films[port.nozzle]:
                 film_ul = volume_of(film)
                 blend(liquid, take(film, film_ul))

@@ -71,6 +71,15 @@ class StandInBench:
     def inject(self, fault):
         world = self.world
         world.sync()
+        if fault.after_samples is not None:
+            at_once = fault.model_copy(update={"after_samples": None})
+            among = [world.vessels[name] for name in fault.among or world.vessels]
+            world.cues.add(fault.after_samples, among, lambda: self._strike(at_once))
+        else:
+            self._strike(fault)
+
+    def _strike(self, fault):
+        world = self.world
         if fault.kind in _SIGNALS:
             setattr(world, _SIGNALS[fault.kind], True)
         elif fault.kind == "reset_button":

@@ -1,0 +1,1 @@
+"""Exams: a task for an agent, set on a station and scored from its journal."""
