@@ -37,12 +37,16 @@ class Sensed:
 
     mass: `mass_g`. light, dark: `wavelengths_nm`, `counts`, `full_scale`. fluorescence: `rfu`.
     colour: `lab`, `srgb`. image: `width_px`, `height_px`. patches, buffer: the driver's own.
+    reading: `value`, in the unit of its `Measurement`.
     """
 
     values: Mapping[str, Any] = field(default_factory=dict)
     faults: tuple[str, ...] = ()
     """The quality checks that failed. With any, the station reports no number."""
     artifacts: tuple[Artifact, ...] = ()
+    wells: Mapping[str, "Sensed"] = field(default_factory=dict)
+    """For a `Sense` that lists `wells`: the result for each, by the same name. One that is left out
+    fails its quality check. The faults and artifacts of the whole apply to every well."""
 
 
 class Driver(ABC):

@@ -81,8 +81,10 @@ def _check_declarations(driver: Driver, operations: Sequence[Operation]) -> None
         for name, control in can.controls.items():
             _require(-math.inf < control.minimum <= control.maximum < math.inf, f"{name} is not")
     with _promise("every control and sense is tried"):
-        tried = {getattr(each, key, None) for each in operations for key in ("control", "kind")}
-        _require(not (left := {*can.controls, *can.senses} - tried), f"no operation for {left}")
+        keys = ("control", "kind", "reading")
+        tried = {getattr(each, key, None) for each in operations for key in keys}
+        left = {*can.controls, *can.senses, *can.measurements} - tried
+        _require(not left, f"no operation for {left}")
     if any(isinstance(operation, ACTUATING) for operation in operations):
         with _promise("an actuator declares its safe state"):
             _require(can.safe_state != Capabilities().safe_state, "capabilities has none")
@@ -136,7 +138,11 @@ async def _check_operations(
                 performing.cancel()
             if isinstance(operation, Sense):
                 _require(isinstance(result, Sensed), f"it gave {result!r}")
-                json.dumps(dict(result.values if result else {}), allow_nan=False)
+                assert result
+                missing = {*operation.wells} - {*result.wells}
+                _require(bool(result.faults) or not missing, f"it gave nothing for {missing}")
+                for each in (result, *result.wells.values()):
+                    json.dumps(dict(each.values), allow_nan=False)
             elif _switches_on(operation):
                 _require(witness.actuations() > before, "the device received nothing")
 

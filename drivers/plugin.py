@@ -19,7 +19,7 @@ from drivers.errors import (
 from drivers.links.framing import Framing, Request, split_lines
 from drivers.links.serial import SerialLink
 from drivers.traces.replay import Diverged, replay_trace
-from protocol.devices import Capabilities, Control
+from protocol.devices import Capabilities, Control, Measurement
 from protocol.model import InputError, Model
 from protocol.operations import Draw, Home, Initialise, Outcome, Push, Sense, SetControl, Travel
 from protocol.permit import Permit, PermitError
@@ -38,6 +38,7 @@ __all__ = [
     "Initialise",
     "InputError",
     "LinkDown",
+    "Measurement",
     "Misconfigured",
     "Model",
     "NoReply",

@@ -229,6 +229,14 @@ class Sense:
     reference: Mapping[str, Any] = field(default_factory=dict)
     """What calibration or a technician has stored for the device."""
     op: Literal["sense"] = "sense"
+    reading: str | None = field(default=None, kw_only=True)
+    """For the kind `reading`: the name of the reading or `Measurement`."""
+    wells: tuple[str, ...] = field(default=(), kw_only=True)
+    """The vessels, such as `plate/A1`, that are each to have a result. `vessel` is then None."""
+
+    @property
+    def vessels(self) -> tuple[str, ...]:
+        return (self.vessel,) if self.vessel else self.wells
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """A device as `station.toml` declares it, and what its driver says it can do."""
 
-from protocol.devices.base import BaseDevice, Capabilities, Control, Link
+from protocol.devices.base import BaseDevice, Capabilities, Control, Link, Measurement
 from protocol.devices.dosers import Doser, Pipette, Pump, ValvePort
 from protocol.devices.flow import ContinuousPump, Selector
 from protocol.devices.gantry import Gantry, Nozzle
@@ -9,8 +9,8 @@ from protocol.devices.powder import PowderDoser
 
 __all__ = [
     "Balance", "BaseDevice", "Camera", "Capabilities", "ContinuousPump", "Control", "Device",
-    "Doser", "Gantry", "Guard", "Heater", "Instrument", "Link", "Nozzle", "Pipette", "PowderDoser",
-    "Pump", "Reader", "Selector", "ValvePort",
+    "Doser", "Gantry", "Guard", "Heater", "Instrument", "Link", "Measurement", "Nozzle",
+    "Pipette", "PowderDoser", "Pump", "Reader", "Selector", "ValvePort",
 ]  # fmt: skip
 
 Device = (

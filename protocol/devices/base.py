@@ -51,6 +51,23 @@ class Control:
 
 
 @dataclass(frozen=True)
+class Measurement:
+    """A number that the device takes on demand, under a permit, as a plate read is taken.
+
+    The driver is asked to `perform` a `Sense` of the kind `reading`, whose `reading` is this one's
+    name. It returns `Sensed({"value": 0.61})`. If `per_well`, the `Sense` lists its `wells`, even
+    when there is only one, and the driver returns
+    `Sensed(wells={"plate/A1": Sensed({"value": 0.61}), ...})`.
+    """
+
+    unit: str
+    per_well: bool = False
+    minimum: float | None = None
+    maximum: float | None = None
+    """A value outside these, or one that is missing or not finite, fails its quality check."""
+
+
+@dataclass(frozen=True)
 class Capabilities:
     readings: Mapping[str, str] = field(default_factory=dict)
     """What `poll` returns: name to unit."""
@@ -70,3 +87,10 @@ class Capabilities:
     """The readings that report its own faults, on which its driver acts."""
     driven: Mapping[str, Control] = field(default_factory=dict)
     """What its mechanism sets, and no step can: a continuous pump's `rate` and `seconds`."""
+    measurements: Mapping[str, Measurement] = field(default_factory=dict)
+    """What `perform` measures on demand, by name. `poll` need not return them. Where a reading has
+    the same name, a `measure` step uses this."""
+    read_backs: frozenset[str] = frozenset()
+    """The readings that only repeat what was commanded. None counts as a run's result."""
+    senses_at_once: frozenset[str] = frozenset()
+    """The kinds of `senses` for which one `Sense` may list many `wells`."""
