@@ -91,6 +91,7 @@ class IkaNamur(Driver):
             raise InputError(f"must be at least {GAPS_PER_POLL_S} × options.query_gap_s", "poll_s")
         self.capabilities = Capabilities(
             readings={"temperature": "°C", "setpoint": "°C", "rpm": "rpm"},
+            read_backs=frozenset({"setpoint"}),
             controls={
                 "celsius": Control("°C", heater.min_celsius, heater.max_celsius, 1),
                 "rpm": Control("rpm", 0, options.max_rpm, 1),

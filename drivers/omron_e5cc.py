@@ -91,6 +91,7 @@ class OmronE5cc(Driver):
         self._celsius = Control("°C", heater.min_celsius, heater.max_celsius, 1 / self._scale)
         self.capabilities = Capabilities(
             readings={"temperature": "°C", "setpoint": "°C", "output": "%", "running": ""},
+            read_backs=frozenset({"setpoint"}),
             controls={"celsius": self._celsius},
             safe_state="control stopped, output off",
         )

@@ -19,6 +19,8 @@ from protocol.units import Amounts, Asked, Unit, asked_in
 from protocol.volume import Microlitres
 
 MAX_STEPS = 1000
+MAX_MEASURED = 1536
+"""Measurements in one action, which its record must hold."""
 WEEK_S = 7 * 86400
 
 Seconds = Annotated[float, Field(ge=0, le=WEEK_S)]
@@ -314,12 +316,28 @@ class Measure(Model):
     """Take a measurement, which becomes an observation."""
 
     do: Literal["measure"]
-    kind: Literal["colour", "spectrum", "fluorescence", "mass", "temperature", "ph", "image"]
+    kind: Literal[
+        "colour", "spectrum", "fluorescence", "mass", "temperature", "ph", "image", "reading"
+    ]
     """What to measure."""
     vessel: Reference | None = None
     """The last one that the action filled, if left out."""
     device: Reference | None = None
     """The first that can, if left out; a reader before a camera."""
+    reading: Reference | None = None
+    """For the kind `reading`: one of the device's `readings` or `measurements`, such as `od600`."""
+    vessels: Annotated[list[Reference], Field(min_length=1, max_length=MAX_MEASURED)] | None = None
+    """In place of `vessel`: wells, or `plate/*` for all of a plate. Each gives an observation."""
+
+    @model_validator(mode="after")
+    def _says_what(self) -> Self:
+        if self.kind == "reading" and self.reading is None:
+            raise InputError("is required with the kind 'reading'", "reading")
+        if self.kind != "reading" and self.reading is not None:
+            raise InputError("goes only with the kind 'reading'", "reading")
+        if self.vessel and self.vessels:
+            raise InputError("give this or `vessel`, not both", "vessels")
+        return self
 
 
 MEASURE_KINDS: tuple[str, ...] = get_args(Measure.model_fields["kind"].annotation)

@@ -112,7 +112,24 @@ class Bench:
                 reading = self.sensors.get(f"{sense.device}.temperature")
                 if reading and reading.quality == "good":
                     return Sensed({"celsius": reading.value})
+            case "reading":
+                return self._read(sense, parts_ul)
         return instruments.unknowable(f"the station has no model of this {sense.kind}")
+
+    def _read(self, sense: Sense, parts_ul: dict[str, float]) -> Sensed:
+        """What was read at the export says nothing of a sample that the twin has made since."""
+        device, name = sense.device, sense.reading or ""
+        setting = self.ledger.of(Controls).settings.get(device, {}).get(name)
+        if setting and name in self._layout.capabilities[device].read_backs:
+            return Sensed({"value": setting.value})
+        if name == "ph" and sense.vessel:
+            found = instruments.probe(parts_ul, self._layout)
+            return Sensed({"value": found.values["ph"]}, found.faults)
+        state, can = self.sensors.get(f"{device}.{name}"), self._layout.capabilities[device]
+        is_of_the_room = not (can.controls or can.driven or self._layout.served.get(device))
+        if state and state.quality == "good" and (is_of_the_room or name == "temperature"):
+            return Sensed({"value": state.value})
+        return instruments.unknowable(f"the station has no model of {name}")
 
     def _evidence(self, device: str) -> dict[str, Any]:
         return self._blueprint.evidence.get(device, {})

@@ -2,7 +2,7 @@
 
 import time
 from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from secrets import token_hex
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from edge.engine.engine import Driving, Engine
 from edge.engine.hold_account import HoldAccount
 from edge.engine.needs import Compute, Need, Observe, Perform, Rehearse, Weigh
 from edge.engine.observations import observation_of, prediction_for
+from edge.engine.readings import labels_of, share_of
 from edge.engine.verdicts import require_same_steps, suspension, verdict, vet
 from edge.engine.weighing_account import weighed
 from edge.files.rules_file import parse_rules
@@ -225,7 +226,8 @@ class TwinStation:
         source: dict[str, Any] = {"device": operation.device or None}
         if isinstance(operation, Sense):
             source |= {"identity": None, "driver": TWIN}
-            sensed = self._bench.sense(operation)
+            alone = replace(operation, vessel=need.well, wells=())
+            sensed = share_of(need.well, alone, self._bench.sense(alone), self._layout)
         elif isinstance(operation, Hold):
             account = HoldAccount(operation)
             account.note(
@@ -248,7 +250,12 @@ class TwinStation:
         observed = observation_of(need.step, need.kind, source, sensed, self._layout.station)
         if not isinstance(operation, Sense):
             return observed
-        measured = {"vessel": operation.vessel, **observed, "artifacts": []}
+        measured = {
+            "vessel": need.well,
+            **labels_of(operation, self._layout),
+            **observed,
+            "artifacts": [],
+        }
         return measured | prediction_for(measured, self._interlock, self._bench.ledger)
 
 

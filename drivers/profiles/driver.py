@@ -156,6 +156,7 @@ class ProfileDriver(Driver):
             | {name: each.unit for name, each in commands.items()}
             | dict.fromkeys(profile.faults, ""),
             faults=frozenset(profile.faults),
+            read_backs=frozenset(commands),
             controls={
                 name: Control(each.unit, each.min, each.max, each.resolution)
                 for name, each in commands.items()

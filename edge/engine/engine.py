@@ -225,10 +225,15 @@ class Engine:
         kind = (
             "weighing" if footprint.is_weighed else self._planner[step].observation(step, footprint)
         )
-        if kind:
-            observation = yield Observe(self._index, kind, self._done)
-            is_whole = is_last and doing is Doing.SENSING
-            yield Observed(self._action.id, observation, steps_done=self._index + is_whole)
+        if not kind:
+            return Turn.AGAIN
+        # Every well is put on record before any is judged, since a breach ends the action.
+        wells, observations = footprint.vessels if doing is Doing.SENSING else (), []
+        for count, well in enumerate(wells or [None], start=1):
+            observations.append((yield Observe(self._index, kind, self._done, well)))
+            is_whole = is_last and doing is Doing.SENSING and count >= len(wells)
+            yield Observed(self._action.id, observations[-1], steps_done=self._index + is_whole)
+        for observation in observations:
             yield from self._take_in(observation, doing)
         return Turn.AGAIN
 

@@ -73,6 +73,8 @@ class Observe(NamedTuple):
     step: int
     kind: str
     done: Done
+    well: str | None = None
+    """Which one, of an operation that reads many."""
 
 
 class Learn(NamedTuple):

@@ -22,9 +22,13 @@ def verdict_on(
     record = history.record(submission)
     problems = [] if record.status == "done" else [f"The action is {record.status}, not done."]
     observed = [each for each in record.observations if step in (None, each["step"])]
+    if vessel := claim.get("vessel"):
+        observed = [each for each in observed if each.get("vessel") == vessel]
     if not observed:
         where = "The action" if step is None else f"Step {step}"
-        return _verdict([*problems, f"{where} measured nothing."], None)
+        return _verdict(
+            [*problems, f"{where} measured nothing{f' of {vessel}' if vessel else ''}."], None
+        )
     candidates = []
     for observation in observed:
         found = measurement(history, action, observation)

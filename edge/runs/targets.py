@@ -8,6 +8,10 @@ _NOT_RESULTS = ("step",)
 
 def results_of(observation: Mapping[str, Any]) -> dict[str, Any]:
     """Its colour and its single numbers, those that a technician reported included."""
+    if observation.get("kind") == "reading":
+        # A setpoint that is read back shows what was asked for, not what was achieved.
+        is_a_result = observation["value"] is not None and not observation["read_back"]
+        return {observation["reading"]: observation["value"]} if is_a_result else {}
     values = {**observation, **observation.get("results", {})}
     return {
         name: value

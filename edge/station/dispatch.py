@@ -38,13 +38,14 @@ from protocol.operations import (
     WeighIn,
 )
 from protocol.permit import PermitError
+from protocol.readings import Reading
 from protocol.records import Dose
 from protocol.volume import microlitres, nanolitres
 
 _CONFIRMATION_S = 1.0
 # A cancel does not break off a step that only waits for its next reading.
 _SETTLING_S = 2.0
-_READING_KEYS = {"temperature": "celsius"}
+_READING_KEYS = {"temperature": "celsius", "reading": "value"}
 
 
 class Dispatch:
@@ -161,12 +162,19 @@ class Dispatch:
 
     async def _drive(self, operation: Operation, permit: IssuedPermit) -> Sensed | None:
         driver = self._devices.drivers[operation.device]
-        if not isinstance(operation, Sense) or operation.kind in driver.capabilities.senses:
+        can = driver.capabilities
+        if (
+            not isinstance(operation, Sense)
+            or operation.kind in can.senses
+            or operation.reading in can.measurements
+        ):
             try:
                 return await driver.perform(permit)
             finally:
                 self._devices.worked_until[operation.device] = clock.monotonic_s()
-        reading = (await driver.poll())[operation.kind]
+        # Asked for now: the latest poll may be from before the last command.
+        readings = await driver.poll()
+        reading = readings.get(operation.reading or operation.kind, Reading(None, "bad"))
         faults = (
             () if reading.quality == "good" else (f"quality: the reading is {reading.quality}",)
         )

@@ -46,7 +46,7 @@ def _vessels_of(action: OpenAction) -> set[str]:
     for step in action.plan.steps:
         kept = (each for each in step.footprints if each.is_weighed or each.hold_s is not None)
         vessels.update(step.changes, *(each.vessels for each in kept))
-    return vessels | {op.vessel for op in action.remaining if isinstance(op, Sense) and op.vessel}
+    return vessels.union(*(op.vessels for op in action.remaining if isinstance(op, Sense)))
 
 
 def _is_harmless(

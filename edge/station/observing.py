@@ -11,6 +11,7 @@ from edge.devices.connections import Devices
 from edge.engine.action import Ending
 from edge.engine.needs import Observe
 from edge.engine.observations import observation_of, prediction_for
+from edge.engine.readings import labels_of, share_of
 from edge.journal.artifacts import Artifacts
 from edge.journal.journal import Journal
 from edge.planning.rules_in_force import RulesInForce
@@ -50,12 +51,13 @@ class Observing:
                 raise Ending("failed", f"No verdict: {error}.") from None
         assert sensed
         if isinstance(operation, Sense):
-            return await self._measurement(need.step, need.kind, operation, sensed)
+            share = share_of(need.well, operation, sensed, layout)
+            return await self._measurement(need, operation, share)
         source = {"device": operation.device or None}
         return observation_of(need.step, need.kind, source, sensed, layout.station)
 
-    async def _measurement(self, step: int, kind: str, sense: Sense, raw: Sensed) -> dict[str, Any]:
-        sensed, files = raw, list(raw.artifacts)
+    async def _measurement(self, need: Observe, sense: Sense, raw: Sensed) -> dict[str, Any]:
+        step, kind, sensed, files = need.step, need.kind, raw, list(raw.artifacts)
         spec = self._rules.layout.devices[sense.device]
         if sense.kind == "light":
             from edge.engine.spectra import interpret  # numpy, only where there is a reader
@@ -70,7 +72,8 @@ class Observing:
             "driver": spec.driver,
         }
         observation = {
-            "vessel": sense.vessel,
+            "vessel": need.well,
+            **labels_of(sense, self._rules.layout),
             **observation_of(step, kind, source, sensed, self._rules.layout.station),
         }
         observation |= await asyncio.to_thread(

@@ -14,8 +14,8 @@ from edge.engine.descriptions import (
 )
 from edge.files.rules_file import Rules
 from edge.journal.journal import Journal
+from edge.planning.measuring import kinds_measured
 from edge.planning.rules_in_force import RulesInForce
-from edge.planning.steps.measure import sense_kind
 from edge.station.action_book import ActionBook, OpenAction
 from edge.station.lease_ends import off_at_s
 from edge.station.questions import Questions
@@ -30,7 +30,7 @@ from interlocks.mechanisms.registry import leave_in_doubt
 from interlocks.prediction.lessons import Lessons
 from protocol.layout import Layout, syringe_of
 from protocol.operations import CarryByHand, ForAPerson, SetLid
-from protocol.steps import MEASURE_KINDS, STEPS
+from protocol.steps import STEPS
 from protocol.volume import in_microlitres, microlitres
 
 PROTOCOL_VERSION = 1
@@ -168,7 +168,7 @@ def describe(layout: Layout, rules: Rules) -> dict[str, Any]:
                 **spec.model_dump(exclude=hidden),
                 **asdict(layout.capabilities[name]),
                 "senses": sorted(layout.capabilities[name].senses),
-                "measures": [kind for kind in MEASURE_KINDS if sense_kind(name, kind, layout)],
+                "measures": kinds_measured(name, layout),
                 **(
                     {"resolution_ul": layout.dosers[name].resolution_ul}
                     if name in layout.dosers

@@ -15,6 +15,11 @@ _CALIBRATED_KINDS = ("light", "colour", "fluorescence", "ph")
 _MEASUREMENT_S = 1.0
 
 
+def _is_calibrated(sense: Sense) -> bool:
+    """Asking for a pH as a reading is no way round the probe's calibration."""
+    return (sense.reading or sense.kind) in _CALIBRATED_KINDS
+
+
 class SensesMechanism(Mechanism[Sense | Assess]):
     operations = (Sense, Assess)
 
@@ -23,8 +28,8 @@ class SensesMechanism(Mechanism[Sense | Assess]):
     ) -> Footprint:
         if isinstance(operation, Assess):
             return Footprint(operation.device, Doing.ASSESSING)
-        needs_calibration = operation.kind in _CALIBRATED_KINDS and not given.is_calibrating
-        vessels = (operation.vessel,) if operation.vessel else ()
+        needs_calibration = _is_calibrated(operation) and not given.is_calibrating
+        vessels = operation.vessels
         return Footprint(
             operation.device, Doing.SENSING, needs_calibration=needs_calibration, vessels=vessels
         )
@@ -32,9 +37,13 @@ class SensesMechanism(Mechanism[Sense | Assess]):
     def limits(
         self, operation: Sense | Assess, ledger: Ledger, given: Circumstances
     ) -> Violation | None:
-        layout, device = self.layout, operation.device
-        if not isinstance(operation, Sense) or (vessel := operation.vessel) is None:
+        if not isinstance(operation, Sense):
             return None
+        found = (self._out_of_view(operation, vessel, ledger) for vessel in operation.vessels)
+        return next(filter(None, found), None)
+
+    def _out_of_view(self, operation: Sense, vessel: str, ledger: Ledger) -> Violation | None:
+        layout, device = self.layout, operation.device
         if not layout.homes or (labware := layout.vessels[vessel].labware) not in layout.homes:
             return None
         if vessel in scene_of(layout, ledger).layout.served.get(device, ()):
@@ -61,7 +70,7 @@ class SensesMechanism(Mechanism[Sense | Assess]):
 
     @staticmethod
     def carry_out(operation: Sense | Assess, ledger: Ledger, now_s: float, action: str) -> None:
-        if isinstance(operation, Sense) and operation.kind in _CALIBRATED_KINDS:
+        if isinstance(operation, Sense) and _is_calibrated(operation):
             ledger.metrology.count_use(operation.device)
         SensesMechanism.leave_in_doubt(operation, ledger, now_s, action)
 

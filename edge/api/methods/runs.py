@@ -71,6 +71,8 @@ class Claim(Model):
     """The action that measured the result."""
     step: Annotated[int, Field(ge=0, lt=MAX_STEPS)] | None = None
     """Which of its steps. Any, if left out."""
+    vessel: Reference | None = None
+    """Which of the vessels that were measured. Any, if left out."""
     results: Annotated[dict[Name, Value], Field(min_length=1, max_length=32)]
     """Values of the observation, such as `lab` or `ph`, or its `distance` from the target."""
 

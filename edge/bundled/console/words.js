@@ -71,7 +71,10 @@ const PHRASES = {
     return `Hold ${step.vessels.join(", ")} for ${step.seconds} s${settings.length ? ` at ${settings.join(" and ")}` : ""}`;
   },
   wait: (step) => `Wait ${step.seconds} s`,
-  measure: (step, vessel) => `Measure ${step.kind}${vessel ? ` of ${vessel}` : ""}`,
+  measure: (step, vessel) => {
+    const of = step.vessels?.length > 3 ? `${step.vessels.length} wells` : step.vessels?.join(", ");
+    return `Measure ${step.reading ?? step.kind}${of || vessel ? ` of ${of || vessel}` : ""}`;
+  },
   manual: (step) => `By hand: ${step.instruction}`,
   calibrate: (step) => `${step.check_only ? "Check" : "Calibrate"} ${step.device}`,
 };

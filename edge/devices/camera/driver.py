@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Annotated, TypeVar
 
 import cv2
@@ -15,7 +16,7 @@ from drivers.errors import LinkDown, NoReply, NotDone
 from edge.devices.camera.captures import NETWORK_SCHEMES, OPEN_TIMEOUT_MS, CameraFault
 from edge.devices.camera.sources import FrameSource
 from protocol.colour import linear_to_srgb
-from protocol.devices import Capabilities
+from protocol.devices import Capabilities, Measurement
 from protocol.model import InputError
 from protocol.operations import Sense
 from protocol.permit import Permit
@@ -69,6 +70,9 @@ class Camera(Driver):
         self.capabilities = Capabilities(
             readings={"plate_present": ""} if self._settings.locates_plate else {},
             senses=frozenset(["image", "colour"] + ["patches"] * self._settings.has_patches),
+            senses_at_once=frozenset(["colour"]),
+            # A poll may repeat what an earlier frame showed.
+            measurements={"plate_present": Measurement("")} if self._settings.locates_plate else {},
         )
 
     async def connect(self) -> str:
@@ -92,14 +96,16 @@ class Camera(Driver):
         return {"plate_present": self._presence}
 
     async def perform(self, permit: Permit) -> Sensed | None:
-        sense = permit.operation
-        if not isinstance(sense, Sense) or sense.kind not in self.capabilities.senses:
+        sense, offered = permit.operation, {*self.capabilities.senses, *self.capabilities.readings}
+        if not isinstance(sense, Sense) or (sense.reading or sense.kind) not in offered:
             raise NotDone(f"{self.name} senses only {', '.join(sorted(self.capabilities.senses))}")
         self._landmarks = landmarks = self._marked(sense.reference.get("corners_px"))
-        well = self._well(sense.vessel) if sense.kind == "colour" else ""
+        vessels = (sense.vessels or [""]) if sense.kind == "colour" else []
+        wells = {vessel: self._well(vessel) for vessel in vessels}
         measures: dict[str, Callable[[Frame], Sensed]] = {
             "image": _image,
-            "colour": lambda frame: _colour(frame, landmarks, well),
+            "colour": lambda frame: _colours(frame, landmarks, wells, sense.vessel),
+            "reading": lambda frame: Sensed({"value": plate_is_seated(frame.pixels(), landmarks)}),
             "patches": lambda frame: _patches(frame, landmarks),
         }
         try:
@@ -177,12 +183,18 @@ def _image(frame: Frame) -> Sensed:
     return _sensed(frame, (), width_px=width, height_px=height)
 
 
-def _colour(frame: Frame, landmarks: Landmarks, name: str) -> Sensed:
-    well = read_plate(frame.pixels(), landmarks).wells[name]
-    if well.lab is None or well.srgb is None:
-        return _sensed(frame, well.reasons)
-    colour = {"lab": list(well.lab), "srgb": list(well.srgb)}
-    return _sensed(frame, (), **colour, filled=well.filled, error_delta_e=well.error_delta_e)
+def _colours(
+    frame: Frame, landmarks: Landmarks, names: Mapping[str, str], only: str | None
+) -> Sensed:
+    seen, wells = read_plate(frame.pixels(), landmarks).wells, {}
+    for vessel, name in names.items():
+        if (well := seen[name]).lab is None or well.srgb is None:
+            wells[vessel] = Sensed(faults=_explained(well.reasons))
+        else:
+            colour = {"lab": list(well.lab), "srgb": list(well.srgb), "filled": well.filled}
+            wells[vessel] = Sensed({**colour, "error_delta_e": well.error_delta_e})
+    picture = _sensed(frame, ()).artifacts
+    return replace(wells[only] if only else Sensed(wells=wells), artifacts=picture)
 
 
 def _patches(frame: Frame, landmarks: Landmarks) -> Sensed:
@@ -204,8 +216,11 @@ def _patches(frame: Frame, landmarks: Landmarks) -> Sensed:
 
 
 def _sensed(frame: Frame, reasons: tuple[Reason, ...], **values: object) -> Sensed:
-    faults = tuple(f"{reason}: {EXPLANATIONS[reason]}" for reason in reasons)
-    return Sensed(values, faults, (Artifact("frame", "image/jpeg", frame.jpeg()),))
+    return Sensed(values, _explained(reasons), (Artifact("frame", "image/jpeg", frame.jpeg()),))
+
+
+def _explained(reasons: tuple[Reason, ...]) -> tuple[str, ...]:
+    return tuple(f"{reason}: {EXPLANATIONS[reason]}" for reason in reasons)
 
 
 DRIVER = Camera

@@ -63,6 +63,11 @@ class StepKind(ABC, Generic[StepT]):
         refusal: no state of the bench could make it pass."""
 
     @staticmethod
+    def measurements(step: StepT, layout: Layout) -> int:
+        """How many it asks for. Raises InputError, as `check_names` does."""
+        return 0
+
+    @staticmethod
     def fills(step: StepT) -> bool:
         return False
 

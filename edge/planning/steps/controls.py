@@ -2,8 +2,8 @@
 
 from edge.planning.head_moves import HeadMoves
 from edge.planning.latching import set_latch
+from edge.planning.measuring import measurers
 from edge.planning.steps.base import Company, StepKind
-from edge.planning.steps.measure import measurers
 from edge.planning.unplannable import Operations
 from interlocks.circumstances import Circumstances
 from interlocks.ledger import Ledger

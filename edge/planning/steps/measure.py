@@ -1,7 +1,18 @@
 """The steps that take a measurement."""
 
+from dataclasses import replace
+
 from edge.journal.camera_marks import CameraMarks
 from edge.planning.head_moves import HeadMoves
+from edge.planning.measuring import (
+    OF_A_SAMPLE,
+    is_a_plate,
+    measurers,
+    sense_kind,
+    tells_wells_apart,
+    units_of,
+    wells_of,
+)
 from edge.planning.steps.base import Company, Earlier, StepKind
 from edge.planning.unplannable import Operations, Unplannable
 from interlocks.circumstances import Circumstances
@@ -17,22 +28,6 @@ from protocol.operations import (
 )
 from protocol.steps import DarkScan, Measure
 
-_OF_A_SAMPLE = ("colour", "spectrum", "fluorescence")
-_SENSES = {"colour": ("light", "colour"), "spectrum": ("light",)}
-
-
-def sense_kind(device: str, kind: str, layout: Layout) -> str | None:
-    """How the device would take this kind of measurement, if it can."""
-    can = layout.capabilities[device]
-    # A doser reads back the mass that it was told, which is no measurement.
-    offered = {*can.senses, *can.readings} - can.driven.keys()
-    return next((sense for sense in _SENSES.get(kind, (kind,)) if sense in offered), None)
-
-
-def measurers(kind: str, layout: Layout) -> list[str]:
-    able = [name for name in layout.devices if sense_kind(name, kind, layout)]
-    return sorted(able, key=lambda name: isinstance(layout.devices[name], Camera))
-
 
 def served_by(device: str, layout: Layout, ledger: Ledger) -> frozenset[str]:
     """Now; or if that is nothing, what it is meant for, so that the refusal says what is away."""
@@ -41,11 +36,20 @@ def served_by(device: str, layout: Layout, ledger: Ledger) -> frozenset[str]:
 
 
 def look(device: str, kind: str, vessel: str | None, head: HeadMoves, ledger: Ledger) -> Operations:
+    return _in_view(Sense(device, kind, vessel), head, ledger)
+
+
+def _in_view(sense: Sense, head: HeadMoves, ledger: Ledger) -> Operations:
     """The head parks before a camera looks."""
-    if isinstance(head.layout.devices[device], Camera):
+    if isinstance(head.layout.devices[sense.device], Camera):
         yield from head.park(ledger)
-    corners = ledger.of(CameraMarks).corners_px.get(device)
-    yield Sense(device, kind, vessel, {"corners_px": corners} if corners else {})
+    corners = ledger.of(CameraMarks).corners_px.get(sense.device)
+    yield replace(sense, reference={"corners_px": corners}) if corners else sense
+
+
+def _able(step: Measure, layout: Layout) -> list[str]:
+    able = [step.device] if step.device else measurers(step.kind, layout, step.reading)
+    return [name for name in able if not step.vessels or tells_wells_apart(name, step, layout)]
 
 
 class MeasureKind(StepKind[Measure]):
@@ -55,41 +59,75 @@ class MeasureKind(StepKind[Measure]):
     @staticmethod
     def check_names(step: Measure, layout: Layout) -> None:
         if step.vessel is not None:
+            if is_a_plate(step.vessel, layout):
+                whole = f'"vessels": ["{step.vessel.removesuffix("/*")}/*"]'
+                raise InputError(f"is one well; for the whole plate, give {whole}", "vessel")
             require(step.vessel, layout.vessels, "vessel", "vessel")
         if not (able := measurers(step.kind, layout)):
             raise InputError(f"no device of this station measures {step.kind}", "kind")
         if step.device:
-            require(step.device, able, f"device for {step.kind}", "device")
+            able = [require(step.device, able, f"device for {step.kind}", "device")]
+        if step.reading:
+            known = [reading for name in able for reading in units_of(name, layout)]
+            require(step.reading, known, f"reading of {step.device or 'any device'}", "reading")
+        if not _able(step, layout):
+            problem = f"{step.reading or step.kind} is one value, and not one for each well"
+            raise InputError(f"{problem}; give one `vessel`, or none", "vessels")
+
+    @staticmethod
+    def measurements(step: Measure, layout: Layout) -> int:
+        return len(wells_of(step, layout)) or 1
 
     @staticmethod
     def follows_a_fill(step: Measure) -> bool:
-        return step.kind in _OF_A_SAMPLE and step.vessel is None
+        return step.kind in OF_A_SAMPLE and not (step.vessel or step.vessels)
 
     @staticmethod
     def observation(step: Measure, footprint: Footprint) -> str | None:
         return step.kind if footprint.doing is Doing.SENSING else None
 
     def vessel(self, step: Measure, earlier: Earlier, ledger: Ledger) -> str | None:
+        if step.vessels:
+            return None
         if step.vessel or self.follows_a_fill(step):
             return step.vessel or earlier.last_filled
-        device = step.device or measurers(step.kind, self.layout)[0]
+        device = _able(step, self.layout)[0]
         served = served_by(device, self.layout, ledger)
         if len(served) == 1:
             return min(served)
+        if tells_wells_apart(device, step, self.layout):
+            return earlier.last_filled
         now = scene_of(self.layout, ledger).layout.served.get(device, ())
         return earlier.last_filled if earlier.last_filled in now else None
 
     def plan(
         self, step: Measure, vessel: str | None, ledger: Ledger, given: Circumstances
     ) -> Operations:
-        layout = self.layout
-        # One that could serve it only after a move is left for the interlock to refuse.
+        wells = (vessel,) if vessel else wells_of(step, self.layout)
+        device = self._device(step, wells, ledger)
+        kind = sense_kind(device, step.kind, self.layout) or ""
+        is_by_well = tells_wells_apart(device, step, self.layout)
+        if is_by_well and not wells:
+            message = f"{device} measures {step.reading} well by well, and no well is named."
+            raise Unplannable("plumbing", message, "Give `vessel` or `vessels`.")
+        at_once = step.vessels and kind in self.layout.capabilities[device].senses_at_once
+        if is_by_well and (step.reading or at_once):
+            senses = [Sense(device, kind, reading=step.reading, wells=wells)]
+        else:
+            senses = [Sense(device, kind, each, reading=step.reading) for each in wells or [None]]
+        for sense in senses:
+            yield from _in_view(sense, self.head, ledger)
+
+    def _device(self, step: Measure, wells: tuple[str, ...], ledger: Ledger) -> str:
+        layout, able = self.layout, _able(step, self.layout)
+        # One that could serve them only after a move is left for the interlock to refuse.
         for served in (scene_of(layout, ledger).layout.served, layout.served):
-            for device in [step.device] if step.device else measurers(step.kind, layout):
-                if vessel is None or vessel in served.get(device, ()) or step.kind == "image":
-                    kind = sense_kind(device, step.kind, layout) or ""
-                    return look(device, kind, vessel, self.head, ledger)
-        message = f"{step.device or 'The station'} cannot measure the {step.kind} of {vessel}."
+            for device in able:
+                if step.kind == "image" or served.get(device, frozenset()).issuperset(wells):
+                    return device
+        well = next(each for each in wells if each not in layout.served.get(able[0], ()))
+        what = step.reading or step.kind
+        message = f"{step.device or 'The station'} cannot measure the {what} of {well}."
         raise Unplannable("plumbing", message, "Choose a vessel that the device serves.")
 
 

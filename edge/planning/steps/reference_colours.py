@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from edge.planning.dosing import Dosing
+from edge.planning.measuring import sense_kind
 from edge.planning.steps.base import StepKind
-from edge.planning.steps.measure import look, sense_kind, served_by
+from edge.planning.steps.measure import look, served_by
 from edge.planning.unplannable import Operations, Unplannable
 from interlocks.circumstances import Circumstances
 from interlocks.footprint import Doing, Footprint

@@ -7,7 +7,7 @@ from typing import Any
 from edge.planning.steps.base import StepKind
 from protocol.layout import Layout
 from protocol.model import InputError, Model
-from protocol.steps import AnyStep
+from protocol.steps import MAX_MEASURED, AnyStep
 
 MODULES = (
     "liquids",
@@ -35,11 +35,15 @@ def kind_of(step: AnyStep) -> type[StepKind[Any]]:
 
 
 def check_names(steps: Sequence[AnyStep], layout: Layout) -> None:
-    has_filled = False
+    has_filled, measurements = False, 0
     for index, step in enumerate(steps):
         try:
             kind = kind_of(step)
             kind.check_names(step, layout)
+            measurements += kind.measurements(step, layout)
+            if measurements > MAX_MEASURED:
+                problem = f"would be measurement {measurements}; an action takes {MAX_MEASURED}"
+                raise InputError(f"{problem} at most, so split it")
             if kind.follows_a_fill(step) and not has_filled:
                 raise InputError("is required, as no earlier step fills a vessel", "vessel")
         except InputError as error:

@@ -1,5 +1,7 @@
 """The devices that only measure, with the simulated ones' noise."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from drivers.base import Sensed
@@ -24,7 +26,11 @@ class Instrument(StandIn):
         await self.read_back()
         if "sensor_error" in self.faults:
             return Sensed(faults=("the sensor has failed",))
-        return self.sense(permit.operation)
+        sense = permit.operation
+        if sense.wells:
+            alone = {well: replace(sense, vessel=well, wells=()) for well in sense.wells}
+            return Sensed(wells={well: self.sense(each) for well, each in alone.items()})
+        return self.sense(sense)
 
     def well(self, vessel):
         """It knows a well by its place in the plate, whatever the station calls the plate."""
@@ -66,6 +72,8 @@ class Camera(Instrument):
         return dict.fromkeys(self.capabilities.readings, Reading(float(seated)))
 
     def sense(self, sense):
+        if sense.reading:
+            return Sensed({"value": self.readings()[sense.reading].value})
         if sense.kind == "patches":
             return Sensed({"within_bounds": True})
         if sense.kind == "image":
