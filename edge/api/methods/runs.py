@@ -156,6 +156,8 @@ async def close(call: Call, params: CloseParams) -> object:
     """Ends the run. Returns it, with the `verdict` on its claim. A coordinator that closes a run
     which a person set may do nothing more until a person closes it too."""
     claim = params.claim.model_dump() if params.claim else None
+    if claim and claim["vessel"] is None:
+        del claim["vessel"]  # so that a claim which 1.0 stored can be sent again
     await call.station.run_keeper(call.client, call.role).close(params.run, claim, params.reason)
     return await _summary(call, params.run)
 
