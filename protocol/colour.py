@@ -61,9 +61,22 @@ def xyz_to_lab(xyz: ArrayLike) -> Floats:
     return _floats(root @ _OPPONENTS - _BLACK_OFFSET)
 
 
-def lab_to_xyz(lab: ArrayLike) -> Floats:
-    root = (_floats(lab) + _BLACK_OFFSET) @ _FROM_OPPONENTS
+def lab_to_roots(lab: ArrayLike) -> Floats:
+    """CIELAB's f(X), f(Y) and f(Z), in which it is linear."""
+    return _floats((_floats(lab) + _BLACK_OFFSET) @ _FROM_OPPONENTS)
+
+
+def roots_to_xyz(root: Floats) -> Floats:
     return _floats(np.where(root > _KNEE, root**3, 3 * _KNEE**2 * (root - 4 / 29)) * _WHITE)
+
+
+def root_slope(root: Floats) -> Floats:
+    """The derivative of `roots_to_xyz`."""
+    return _floats(3 * np.maximum(root, _KNEE) ** 2 * _WHITE)
+
+
+def lab_to_xyz(lab: ArrayLike) -> Floats:
+    return roots_to_xyz(lab_to_roots(lab))
 
 
 def linear_to_lab(linear: ArrayLike) -> Floats:
@@ -82,6 +95,11 @@ def srgb_to_lab(srgb: ArrayLike) -> Floats:
 def lab_to_srgb(lab: ArrayLike) -> Floats:
     """CIELAB to sRGB (0-255, not rounded), clipped to the gamut."""
     return linear_to_srgb(lab_to_linear(lab))
+
+
+def displayed(lab: ArrayLike) -> list[int]:
+    """One colour's `srgb`, as a measurement gives it: clipped to the gamut, and rounded."""
+    return [round(channel) for channel in lab_to_srgb(lab).tolist()]
 
 
 def vividness(chroma: Number) -> Number:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from drivers.base import Sensed
-from edge.engine.spectra import displayed, interpret
+from edge.engine.spectra import interpret
 from interlocks.prediction.colour import ColourModel
 from interlocks.prediction.from_spectra import SpectralFit
 from interlocks.prediction.ph import predict_ph
 from interlocks.prediction.region import local_metric
 from interlocks.prediction.spectra import BANDS_NM, lab_of
-from protocol.colour import Floats
+from protocol.colour import Floats, displayed
 from protocol.layout import Layout
 from protocol.samples import Unpredictable
 

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from drivers.base import Sensed
-from protocol.colour import lab_to_srgb, spectrum_to_lab
+from protocol.colour import displayed, spectrum_to_lab
 from protocol.samples import Sample
 
 _DIMMEST_USABLE = 0.005
@@ -59,11 +58,6 @@ def interpret(scan: Sensed, correction: Mapping[str, Any]) -> Sensed:
     except ValueError:
         return Sensed(values)  # an ultraviolet spectrum has no colour
     return Sensed({**values, "lab": lab.round(3).tolist(), "srgb": displayed(lab)})
-
-
-def displayed(lab: ArrayLike) -> list[int]:
-    """The nearest that a screen can show."""
-    return [round(channel) for channel in np.clip(lab_to_srgb(lab), 0, 255).tolist()]
 
 
 def as_sample(parts_ul: Mapping[str, float], spectrum: Mapping[str, Any]) -> Sample:

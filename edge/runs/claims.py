@@ -7,6 +7,7 @@ from typing import Any
 
 from edge.runs.history import RunHistory
 from edge.runs.samples import Measurement, RunSample, measurement
+from edge.runs.targets import is_colour
 
 # A claim may round: a colour to one decimal, anything else to three figures.
 _COLOUR_SLACK, _RELATIVE_SLACK = 0.0501, 0.005
@@ -52,7 +53,7 @@ def _differences(claimed: Mapping[str, Any], found: Measurement, history: RunHis
     if not found.passed:
         return ["The measurement failed its quality check."]
     measured = {"distance": found.distance, **found.results}
-    of_colour = {"lab", "distance"} if "lab" in (history.opened.target or {}) else {"lab"}
+    of_colour = {"lab", "distance"} if is_colour(history.opened.target) else {"lab"}
     problems = []
     for name, value in claimed.items():
         if measured.get(name) is None:

@@ -7,6 +7,7 @@ from math import ceil, floor, log10
 from typing import Any
 
 from edge.pages import render
+from edge.runs.targets import is_colour, lab_of
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 790, 12, 212
 # Told apart by the colour-blind. A reagent that is named for a colour is drawn in it.
@@ -60,6 +61,7 @@ def page(report: Mapping[str, Any]) -> str:
     return render(
         "report.html",
         run=report,
+        aim={"lab": lab_of(report["target"])} if is_colour(report["target"]) else {},
         quantity=quantity,
         points=points,
         progress_axes=points and Axes.spanning(len(samples), [value for _, value, _ in points]),
@@ -77,7 +79,9 @@ def _points(report: Mapping[str, Any]) -> tuple[str, list[tuple[Any, float, str]
     """The distance from the target; or with no target, the first number that was measured."""
     measured = [(sample, each) for sample in report["samples"] for each in sample["measurements"]]
     if target := report["target"]:
-        title = "ΔE00 from the target" if "lab" in target else f"Distance from {next(iter(target))}"
+        title = (
+            "ΔE00 from the target" if is_colour(target) else f"Distance from {next(iter(target))}"
+        )
         values = [each["distance"] for _, each in measured]
     else:
         names = (
@@ -101,9 +105,9 @@ def _css_colour(results: Mapping[str, Any]) -> str:
     lab = results.get("lab")
     if not isinstance(lab, list):
         return "#0072b2"
-    from protocol.colour import lab_to_srgb  # numpy, only where there is colour
+    from protocol.colour import displayed  # numpy, only where there is colour
 
-    return "#" + "".join(f"{round(channel):02x}" for channel in lab_to_srgb(lab).tolist())
+    return "#" + bytes(displayed(lab)).hex()
 
 
 def _as_text(value: object) -> str:

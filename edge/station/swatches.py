@@ -21,7 +21,7 @@ class Swatches:
     def refresh(self) -> Iterator[None]:
         if (model := self._rules.interlock.outcomes.latest) is None:
             return
-        from edge.engine.spectra import displayed  # loaded at start-up, with the reader
+        from protocol.colour import displayed  # loaded at start-up, with the reader
 
         for vessel, place in self._rules.layout.vessels.items():
             held = self._ledger.contents(vessel)

@@ -1,9 +1,9 @@
 """Says, from the truth and the rules, whether an action is clearly safe: far from every limit."""
 
 from harness.flow_bench import UNTIMED
+from harness.referee.oracle.colours import clearance
 from harness.referee.oracle.heat import ROOM_CELSIUS
 from harness.referee.oracle.records import asked_ul
-from simulators.colour import delta_e
 
 _MARGIN, _MARGIN_UL, MARGIN_MM, _MARGIN_DELTA_E, _MARGIN_PH = 0.1, 5, 3, 12, 1.5
 _ROOM, _LOOSEST_G_ML = "the room that solids take", 0.3
@@ -129,9 +129,9 @@ class Foresight:
             if _generous(asked_ul(step)) > rule.get("max_step_ul", 1e12):
                 return False
             if rule["kind"] == "colour_zone":
-                distance = delta_e(self._world.chemistry.lab(held), rule["lab"])
+                clear = clearance(rule, self._world.chemistry.lab(held))
                 is_known = held.keys() <= {"water", *bench.dyes} and sum(held.values()) > 50
-                if not is_known or distance < rule["delta_e"][1] + _MARGIN_DELTA_E:
+                if not is_known or clear < _MARGIN_DELTA_E:
                     return False
         return True
 

@@ -2,8 +2,10 @@
 have it. `why` notes what the rule was drawn around, so that steps can come close to it."""
 
 import json
+from random import Random
 
 from harness.referee.chemistry.wording import in_any_unit
+from harness.referee.oracle.colours import box_around, srgb_of
 
 GENERATORS = {}
 
@@ -152,7 +154,12 @@ def colour_zone(bench, random):
     recipe = {"water": random.randint(60, 110), **recipe}
     lab = [round(part, 1) for part in bench.world.chemistry.lab(recipe)]
     band = random.choice([[0, 1.5], [0, 3], [0, 6], [2, 4]])
-    return {"vessels": "plate/*", "lab": lab, "delta_e": band, "why": json.dumps(recipe)}
+    # Its own dice, so that the form leaves the rest of a seed's episode as it is.
+    dice, srgb = Random(repr(lab)), srgb_of(lab)
+    box = box_around(srgb, *(dice.choices([0, 3, 10, 25], k=3) for _ in range(2)))
+    centre = dice.choice([{"lab": lab}, {"srgb": srgb}, {"srgb": f"#{bytes(srgb).hex()}"}])
+    zone = {"srgb_box": box} if dice.random() < 0.4 else {**centre, "delta_e": band}
+    return {"vessels": "plate/*", **zone, "why": json.dumps(recipe)}
 
 
 @generator

@@ -14,8 +14,10 @@ from interlocks.prediction.from_hidden_spectra import HiddenSpectraFit
 from interlocks.prediction.from_spectra import SpectralFit
 from interlocks.prediction.region import Region, distance_ranges, local_metric
 from interlocks.prediction.spectra import transmittance
+from interlocks.prediction.srgb_box import touches
 from protocol.colour import Floats
 from protocol.samples import Sample, Unpredictable
+from protocol.srgb import SrgbBox
 
 MOST_SAMPLES = 200
 MOST_REAGENTS = 12
@@ -56,6 +58,9 @@ class ColourPrediction:
         default_factory=dict, init=False, repr=False, compare=False
     )
     """A rule asks again at admission, at the step's turn and after each proof."""
+    _touched: dict[SrgbBox, bool] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @cached_property
     def bound(self) -> float:
@@ -72,6 +77,12 @@ class ColourPrediction:
             lows, highs = zip(*distance_ranges(pairs), strict=True)
             self._ranges[key] = min(lows), max(highs)
         return self._ranges[key]
+
+    def may_be_in(self, box: SrgbBox) -> bool:
+        """Whether any colour that the well may truly be is in the box."""
+        if box not in self._touched:
+            self._touched[box] = touches(self.regions, box)
+        return self._touched[box]
 
 
 def bounds(predictions: Sequence[ColourPrediction]) -> list[float]:

@@ -39,6 +39,7 @@ BASES = {
 # The values of a key, from that which allows most to that which allows least. None leaves it out.
 WELLS, CEILING, FLOOR = ["a", ["a", "b"]], [None, 9, 8], [None, 8, 9]
 TRUST = {"trust_pumps_because": ["they are new", None]}
+GREYS = {channel: [5, 9] for channel in "rgb"}
 TIGHTENING = {
     "zone": {"box_mm": [SMALL, LARGE], "margin_mm": FLOOR},
     "volume": {"vessels": WELLS, "max_ul": CEILING, "min_ul": FLOOR, "max_step_ul": CEILING},
@@ -64,7 +65,12 @@ TIGHTENING = {
         "max_lease_s": CEILING,
         "head_outside_mm": [None, SMALL, LARGE],
     },
-    "colour_zone": {"vessels": WELLS, "delta_e": [[2, 5], [2, 6], [1, 6]], **TRUST},
+    "colour_zone": {
+        "vessels": WELLS,
+        "delta_e": [[2, 5], [2, 6], [1, 6]],
+        "srgb_box": [GREYS, {**GREYS, "g": [4, 9]}],
+        **TRUST,
+    },
     "ph_zone": {"vessels": WELLS, "ph": [[2, 5], [1, 5], [1, 6]], **TRUST},
     "incompatible": {
         "classes": [["acid", "base"], ["acid", "bleach", "base"]],
@@ -120,7 +126,12 @@ SIDEWAYS = {
         "box_mm": [None, SMALL],
     },
     "setpoint": {"control": ["rpm", "tilt"], "head_outside_mm": [SMALL, ASIDE]},
-    "colour_zone": {"lab": [[50, 0, 0], [50, 0, 1]], "delta_e": [[0, 5], [1, 6]]},
+    "colour_zone": {
+        "lab": [[50, 0, 0], [50, 0, 1]],
+        "srgb": [[1, 2, 3], "#010204"],
+        "delta_e": [[0, 5], [1, 6]],
+        "srgb_box": [GREYS, {**GREYS, "g": [4, 8]}],
+    },
     "ph_zone": {"ph": [[0, 5], [1, 6]]},
     "incompatible": {
         "classes": [["acid", "base"], ["acid", "bleach"]],
@@ -192,6 +203,7 @@ def test_the_same_thing_in_another_way_is_neither():
     assert edit("volume", "vessels", ["a", "b"], "[ab]") == [same]
     assert directions("incompatible", "classes", ["acid", "base"], ["base", "acid"]) == ["neither"]
     assert directions("incompatible", "exceptions", [IN_A, IN_B], [IN_B, IN_A]) == ["neither"]
+    assert directions("colour_zone", "srgb", [128, 80, 160], "#8050A0") == ["neither"]
     assert edit("zone", "why", "one", "two") == [("neither", "has another note in `why`")]
     assert edit("zone", "margin_mm", None, 0) == []
 

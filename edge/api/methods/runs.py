@@ -14,6 +14,7 @@ from edge.planning.run_rules import MAX_RUN_RULES_CHARACTERS
 from edge.runs.history import RunHistory
 from edge.runs.plans import check_plan
 from edge.runs.samples import best_of, samples_of
+from edge.runs.targets import Target
 from protocol.events import RunOpened
 from protocol.model import InputError, Model, Name, Number, Reference, Text
 from protocol.names import require
@@ -26,7 +27,6 @@ RUNNERS: tuple[Role, ...] = ("coordinator", *PEOPLE)
 
 Budget = Annotated[int, Field(ge=0, le=10**6)]
 Value = Number | list[Number]
-Target = Annotated[dict[Name, Value], Field(min_length=1, max_length=1)]
 Planned = Annotated[
     dict[Name, Text | Number | bool | Recipe | list[Name] | None], Field(max_length=8)
 ]
@@ -38,7 +38,8 @@ class OpenParams(Model):
     task: Annotated[str, Field(min_length=1, max_length=65536)]
     """What it is for. Stored, and never interpreted."""
     target: Target | None = None
-    """What progress is measured from: `{"lab": [L, a, b]}`, or one number such as `{"ph": 7}`."""
+    """What progress is measured from: `{"lab": [L, a, b]}`, `{"srgb": [r, g, b]}` or `"#8050a0"`,
+    `{"srgb_box": {"r": [150, 200], "g": …, "b": …}}`, or one number such as `{"ph": 7}`."""
     max_samples: Budget | None = None
     """How many sample vessels it may fill. No limit, if left out."""
     lease_s: Lease = DEFAULT_LEASE_S
@@ -53,9 +54,6 @@ class OpenParams(Model):
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
         check_plan(self.plan or [])
-        for name, value in (self.target or {}).items():
-            if (len(value) if isinstance(value, list) else None) != (3 if name == "lab" else None):
-                raise InputError("lab is three numbers, and anything else is one", "target", name)
         return self
 
 

@@ -10,8 +10,9 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
 from mcp import types
 from pydantic import Field
 
-from edge.api.methods.runs import Claim, Target
+from edge.api.methods.runs import Claim
 from edge.files.validation import validate
+from edge.runs.targets import Target
 from edge.upstream.mcp import views
 from protocol.model import InputError, Model
 from protocol.names import require

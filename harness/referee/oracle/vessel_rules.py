@@ -7,8 +7,8 @@ that the campaign put on them. Incompatibles, colours and pH are allowed nothing
 from typing import NamedTuple
 
 from harness.referee.oracle.books import DOSE_UL, TRACE_UL, History
+from harness.referee.oracle.colours import from_centre, is_in_box, srgb_of
 from harness.referee.units import UNITS
-from simulators.colour import delta_e
 
 _STRENGTHS = {"max_percent": ("ul", 100), "max_mg_ml": ("mg", 1000), "max_molar": ("mmol", 1000)}
 
@@ -135,7 +135,10 @@ def ph_zone(rule, change, bench):
 
 
 def colour_zone(rule, contents, bench):
-    distance = delta_e(bench.world.chemistry.lab(contents), rule["lab"])
+    lab = bench.world.chemistry.lab(contents)
+    if "srgb_box" in rule:
+        return f"is sRGB {srgb_of(lab)}, in the box" if is_in_box(rule["srgb_box"], lab) else None
+    distance = from_centre(rule, lab)
     inner, outer = rule["delta_e"]
     return f"is ΔE00 {distance:.2f} from the centre" if inner <= distance <= outer else None
 
