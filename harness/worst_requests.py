@@ -109,6 +109,11 @@ WORST: dict[str, Worst] = {
     ),
     "files.acknowledge": Worst("safety_officer", [_REASON]),
     "frames.subscribe": Worst("observer", [{"fps": 60}, {"fps": 60, "width_px": 601}]),
+    "history.search": Worst(
+        "observer",
+        [{"limit": 200}, {"limit": 200, "text": "x " * 100}, {"limit": 200, "text": "never"}],
+    ),
+    "history.timeline": Worst("observer", [{"ids": [LARGE_ACTION, LONG_ACTION] * 8}]),
     "labware.locate": Worst("technician", [{"labware": "plate", "site": "x" * 160, **_REASON}]),
     "labware.replace": Worst("technician", [{"labware": "plate", "barcode": "x" * 128, **_REASON}]),
     "lid.record": Worst("technician", [{"vessel": "plate", "covered": False, **_REASON}]),

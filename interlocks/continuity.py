@@ -15,7 +15,7 @@ from interlocks.ledger.part import Part
 from interlocks.ledger.renaming import Renaming, Thing, each_renamed, holder_of, rekeyed
 from protocol.devices import Doser
 from protocol.events import Declared, Event, JournalLost, NameKind, VesselsSet
-from protocol.layout import Layout
+from protocol.layout import Layout, spoken_vessel
 
 # Further than any correction of a position, and less than the way to the next site.
 _ANOTHER_SITE_MM = 40.0
@@ -156,7 +156,7 @@ def _unverified(ledger: Ledger, layout: Layout) -> Iterator[Question]:
             how = f"`stationd refill {vessel} {'--mg MASS' if is_solid else '--ul LEVEL'}`"
         else:
             how = f"`stationd empty {vessel} --clean` once it is washed, or `vessel.set`"
-        message = f"The journal was lost, so nothing says what {thing.name} holds."
+        message = f"The journal was lost, so nothing says what {spoken_vessel(thing.name)} holds."
         lid = f" If it is covered, also `stationd lid {thing.name} on`." * (
             vessel in layout.vessels
         )
@@ -230,13 +230,14 @@ def _reagents(ledger: Ledger, facts: dict[Thing, list[str]], wet: list[str]) -> 
     }
     for reagent, vessel in sorted(found_in.items()):
         thing = Thing("reagent", reagent)
+        found = f"{reagent} is on record in {spoken_vessel(vessel)}"
         if thing not in facts:
-            message = f"{reagent} is on record in {vessel}, and station.toml has no such reagent."
+            message = f"{found}, and station.toml has no such reagent."
             remedy = f"{_RENAMED} Or declare it again, or wash each vessel and record it clean."
         elif lost := sorted(
             {*ledger.of(Continuity).declared.get(str(thing), ())} - {*facts[thing]}
         ):
-            message = f"{reagent} is on record in {vessel}, and is no longer {', '.join(lost)}."
+            message = f"{found}, and is no longer {', '.join(lost)}."
             remedy = f"{_RENAMED} If its classes are now right: {_AS_DECLARED}."
         else:
             continue
@@ -251,6 +252,7 @@ def _phases(ledger: Ledger, layout: Layout, wet: list[str]) -> Iterator[Question
         on_record = {name: "liquid" for name, part in held.parts.items() if part.low}
         for name, phase in (on_record | dict.fromkeys(held.solids, "solid")).items():
             if name in reagents and reagents[name].phase != phase:
-                message = f"{name} is on record in {vessel} as a {phase}, and is no longer one."
+                where = spoken_vessel(vessel)
+                message = f"{name} is on record in {where} as a {phase}, and is no longer one."
                 remedy = f"Record what {vessel} holds again: `vessel.set`."
                 yield Question(Thing("vessel", vessel), message, remedy, may_confirm=False)

@@ -63,6 +63,20 @@ def pump_of(vessel: str) -> str | None:
     return pump if colon else None
 
 
+def spoken_vessel(vessel: str) -> str:
+    """For a message. Only the ledger calls a pump's syringe `PUMP:syringe`."""
+    device, _, part = vessel.partition(":")
+    match part.split("-"):
+        case [""]:
+            return vessel
+        case ["tube", "line"]:
+            return f"{device}'s line"
+        case ["tube", *port]:
+            return f"{device}'s tube at {' '.join([*port[:-1], 'port', port[-1]])}"
+        case words:
+            return f"{device}'s {' '.join(words)}"
+
+
 def nozzle_key(nozzle: str) -> str:
     """The name under which a nozzle's taught offset is kept."""
     return f"nozzle:{nozzle}"

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from edge.journal import snapshots
 from edge.journal.camera_marks import CameraMarks
+from edge.journal.measured_colours import MeasuredColours
 from edge.journal.store import JournalError, Row, Store
 from interlocks.fold import fold
 from interlocks.ledger import Ledger
@@ -41,9 +42,10 @@ def restore_ledger(store: Store) -> Ledger:
 
 
 def take_in(ledger: Ledger, event: Event, now_s: float) -> None:
-    """The interlock's parts of the ledger, and the one that only the station keeps."""
+    """The interlock's parts of the ledger, and those that only the station keeps."""
     fold(ledger, event, now_s)
     ledger.of(CameraMarks).fold(event, ledger, now_s)
+    ledger.of(MeasuredColours).fold(event, ledger, now_s)
 
 
 def stored_ledger(path: Path) -> Ledger:

@@ -8,11 +8,12 @@ from typing import Any, get_args
 from pydantic import TypeAdapter
 
 from edge.journal.camera_marks import CameraMarks
+from edge.journal.measured_colours import MeasuredColours
 from edge.version import VERSION
 from interlocks import fold
 from interlocks.ledger import Ledger
 
-PARTS = (*fold.PARTS, CameraMarks)
+PARTS = (*fold.PARTS, CameraMarks, MeasuredColours)
 
 
 @cache

@@ -251,6 +251,10 @@ class Store:
             -1 if limit is None else limit,
         )
 
+    def each_newest_of(self, topics: tuple[str, str], before: int | None) -> Iterator[Row]:
+        condition = "WHERE seq < ? AND topic IN (?, ?) ORDER BY seq DESC"
+        return self._each(condition, before or 2**62, *topics)
+
     def first_of_latest(self, event: str, count: int) -> int | None:
         """Where the latest so many events of this kind in the topic `action` begin."""
         return min((row.seq for row in self.each_newest("action", event, count)), default=None)

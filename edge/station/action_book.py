@@ -70,6 +70,7 @@ class OpenAction(Action):
     hand_work: HandWork | None = None
     pause_ends_s: float | None = None
     step_began_s: float | None = None
+    operation_began_s: float = 0.0
     is_aside: bool = False
     """It is in a hold, or has `overlap` and waits for a person, so that others may pass it."""
     task: asyncio.Task[None] | None = None

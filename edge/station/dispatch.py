@@ -113,6 +113,7 @@ class Dispatch:
     async def _send(self, action: OpenAction, began: Began, permit: IssuedPermit) -> Sensed | None:
         operation, ended = began.operation, Ended(action.id, Outcome.NOT_DONE)
         self._book.note(began)
+        action.operation_began_s = self._journal.now_s()
         try:
             try:
                 await self._journal.flush()

@@ -45,7 +45,7 @@ class Holding:
         sensed = account.after(self._journal.now_s() - began_s)
         self._book.note(HoldEnded(action.id, hold.vessels, 0.0))
         for fault in sensed.faults:
-            message = f"The hold in step {step} missed its {fault}."
+            message = f"The hold missed its {fault}."
             self._book.note(Warned(action.id, Notice("hold", message, step, hold.device, "")))
         return sensed
 

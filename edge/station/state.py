@@ -14,10 +14,12 @@ from edge.engine.descriptions import (
 )
 from edge.files.rules_file import Rules
 from edge.journal.journal import Journal
+from edge.journal.measured_colours import MeasuredColours
 from edge.planning.measuring import kinds_measured
 from edge.planning.rules_in_force import RulesInForce
 from edge.station.action_book import ActionBook, OpenAction
 from edge.station.lease_ends import off_at_s
+from edge.station.motion import describe_motion
 from edge.station.questions import Questions
 from edge.station.swatches import Swatches
 from edge.version import VERSION
@@ -68,6 +70,7 @@ class StateReport:
             "guard": self._guard(guard),
             "unhomed": self._rules.interlock.mechanisms.unhomed(ledger),
             "gantry_mm": ledger.of(Head).position_mm,
+            **describe_motion(book, self._rules.interlock, ledger, now_s),
             "vessels": {
                 name: {
                     **describe_vessel(name, liquids),
@@ -76,6 +79,7 @@ class StateReport:
                 }
                 for name in self._rules.layout.vessels
             },
+            "measured_srgb": dict(ledger.of(MeasuredColours).srgb),
             "room_celsius": self._rules.layout.station.heat.room_celsius,
             "calibration": {
                 name: describe_calibration(name, self._rules.interlock, ledger, now_s)
@@ -189,6 +193,7 @@ def describe(layout: Layout, rules: Rules) -> dict[str, Any]:
                 "reserved": place.reserved,
                 "centre_mm": place.mouth.centre_mm if place.mouth else None,
                 "mouth_mm": place.mouth.diameter_mm if place.mouth else None,
+                "sides_mm": place.mouth.rectangle_mm if place.mouth else None,
             }
             for name, place in layout.vessels.items()
         },
@@ -196,6 +201,7 @@ def describe(layout: Layout, rules: Rules) -> dict[str, Any]:
             name: {
                 "tip_ul": microlitres(rack.capacity_nl),
                 "tips": list(rack.tops_mm),
+                "centres_mm": [[round(x, 2), round(y, 2)] for x, y, _ in rack.tops_mm.values()],
                 "reserved": sorted(rack.reserved),
             }
             for name, rack in layout.racks.items()

@@ -194,5 +194,5 @@ class StepTurns:
     def _note_if_late(self, action: OpenAction, standing: _Standing, step: int) -> None:
         asked_s, standing.asked_s = standing.asked_s, None
         if asked_s is not None and (late_s := self._now_s() - asked_s) > ON_TIME_S:
-            message = f"Step {step} began {late_s:.1f} s after the hold before it had ended."
+            message = f"A step began {late_s:.1f} s after the hold before it had ended."
             self._book.note(Warned(action.id, Notice("late", message, step, "", "")))

@@ -42,5 +42,5 @@ def lease_may_run_out(device: str, control: str, step: int) -> Notice:
 
 
 def lease_ran_out(device: str, control: str, step: int) -> Notice:
-    message = f"The lease on {device}'s {control} ran out in step {step}, and it was switched off."
+    message = f"The lease on {device}'s {control} ran out, and it was switched off."
     return Notice(LEASE, message, step, device, control)

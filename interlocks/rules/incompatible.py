@@ -11,7 +11,7 @@ from interlocks.liquids.contents import NOTHING
 from interlocks.rules.base import Check, Patterns, Rule
 from interlocks.rules.hazards import Hazard, Meeting
 from interlocks.rules.strictness import EXCEPTIONS, MEMBERS, VESSELS
-from protocol.layout import Layout
+from protocol.layout import Layout, pump_of, spoken_vessel
 from protocol.model import InputError, Model, Reference
 from protocol.names import matching
 from protocol.records import Violation
@@ -86,6 +86,11 @@ class IncompatibleCheck(Check):
                 remedy = (
                     f"Use another vessel, or have {change.vessel} cleaned and the clean recorded."
                 )
+                if pump_of(change.vessel):
+                    remedy = (
+                        "Use another device, or have a technician clean that part, and record "
+                        f"it as `{change.vessel}` with `vessel.set`."
+                    )
                 if change.adds and not change.before.traces & {one, other}:
                     remedy = (
                         "One is left in the pump or its tube. A technician can clean those, and "
@@ -93,7 +98,7 @@ class IncompatibleCheck(Check):
                     )
                 return self.refuse(
                     f"{_named(one, one_class)} and {_named(other, other_class)} would meet in "
-                    f"{change.vessel}. Residue counts.",
+                    f"{spoken_vessel(change.vessel)}. Residue counts.",
                     remedy,
                 )
         return None

@@ -19,7 +19,7 @@ from interlocks.rules.strictness import CEILING, FLOOR, THRESHOLD, VESSELS, Stri
 from interlocks.thermometry import Thermometry
 from protocol.devices import Heater
 from protocol.heating import says_what_it_heats
-from protocol.layout import Layout
+from protocol.layout import Layout, spoken_vessel
 from protocol.model import InputError, NonNegative, Number, Reference
 from protocol.names import matching
 from protocol.operations import NO_DEVICE
@@ -140,7 +140,7 @@ class TemperatureCheck(Check):
                 return None
         under = thermometry.under(vessel, ledger)
         remedy = self._cool(limit, under, ledger, given)
-        found = self._too_hot(f"{vessel} may be at", celsius, limit, remedy)
+        found = self._too_hot(f"{spoken_vessel(vessel)} may be at", celsius, limit, remedy)
         # A reading that has since been lost does not make a dose that was cut short a breach.
         return OfConditions(*astuple(found)) if thermometry.unread(under, given) else found
 

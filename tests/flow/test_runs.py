@@ -93,9 +93,7 @@ def test_incompatible_liquids_may_not_meet_in_the_line(bench, wash_with):
     station.apply_rules(rule("apart", "incompatible", *keys))
     station.coordinator.do(dose(200, "vinegar"))
     found = station.coordinator.check(dose(200, "bleach", "vial-2"))["violations"]
-    assert ["meet in pump:tube-line" in each["message"] for each in found] == [True] * (
-        not wash_with
-    )
+    assert ["meet in pump's line" in each["message"] for each in found] == [True] * (not wash_with)
 
 
 def test_with_no_waste_the_next_dose_drives_out_the_last_liquid(bench):

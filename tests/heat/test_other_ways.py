@@ -76,4 +76,4 @@ def test_hot_liquid_may_not_meet_what_would_boil_in_a_pumps_line():
         assert coordinator.check(heat(80, "plate"), draw)["allowed"]
         assert coordinator.check(volatile, heat(50, "plate"), draw)["allowed"]
         (found,) = coordinator.check(volatile, heat(80, "plate"), draw)["violations"]
-        assert (found["step"], found["limit"]) == (2, 50) and "pump:tube-line" in found["message"]
+        assert (found["step"], found["limit"]) == (2, 50) and "pump's line" in found["message"]

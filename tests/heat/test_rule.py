@@ -144,7 +144,7 @@ def test_hot_liquid_may_not_meet_another_in_a_tip():
     bench.record(water=200).record("reservoir/A9", dye=1000).do(heat(80))
     steps = pick_up(), aspirate("reservoir/A9", 20), aspirate("plate/A1", 20)
     found = {each.rule: each.message for each in bench.plan(*steps).violations}
-    assert "single:tip-1" in found["hot"]
+    assert "single's tip 1" in found["hot"]
 
 
 @pytest.mark.parametrize(

@@ -151,7 +151,7 @@ def test_incompatibles_may_not_meet_in_a_syringe():
     bench = Bench(rule("incompatible", classes=["hcl", "bleach"]))
     bench.do(*bench.dose("hcl", "a", 10))
     (found,) = bench.judge(bench.dose("bleach", "b", 10)[0])
-    assert found.message.startswith("hcl and bleach would meet in pump:syringe.")
+    assert found.message.startswith("hcl and bleach would meet in pump's syringe.")
 
 
 def test_a_dose_that_may_not_have_happened_leaves_its_trace():

@@ -38,6 +38,8 @@ events.history          yes       yes          yes         yes              yes
 events.subscribe        yes       yes          yes         yes              yes
 files.acknowledge       -         -            -           yes              -
 frames.subscribe        yes       yes          yes         yes              yes
+history.search          yes       yes          yes         yes              yes
+history.timeline        yes       yes          yes         yes              yes
 labware.locate          -         -            yes         -                yes
 labware.replace         -         -            yes         -                yes
 lid.record              -         -            yes         -                yes
