@@ -153,6 +153,8 @@ WORST: dict[str, Worst] = {
     "station.reset": Worst("technician", [_REASON]),
     "station.state": Worst("observer", [{}]),
     "station.stop": Worst("observer", [_REASON]),
+    "technician.dismiss": Worst("technician", [{"request": 2**62, **_REASON}]),
+    "technician.request": Worst("coordinator", [{"text": TEXT[:1000], "device": "camera"}]),
     "twin.agreement": Worst("observer", [{"limit": 1000}]),
     "twin.export": Worst("observer", [{}]),
     "vessel.set": Worst("technician", [{"vessel": "cup", "contents_ul": SMALL_MIX, **_REASON}]),

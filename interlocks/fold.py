@@ -5,6 +5,7 @@ from interlocks.ledger import Deck, Governance, Ledger, Metrology, Vessels, Work
 from interlocks.ledger.additions import Additions
 from interlocks.ledger.part import Part
 from interlocks.ledger.renaming import Renaming
+from interlocks.ledger.requests import Requests
 from interlocks.ledger.temperatures import Temperatures
 from interlocks.mechanisms.registry import MECHANISM_PARTS, carry_out, leave_in_doubt
 from interlocks.prediction.lessons import Lessons
@@ -18,6 +19,7 @@ PARTS: tuple[type[Part], ...] = (
     *MECHANISM_PARTS,
     Temperatures,
     Additions,
+    Requests,
     Deck,
     Metrology,
     Vessels,

@@ -18,7 +18,7 @@ REPEATABLE = frozenset(
         "action.wait", "artifact.get", "events.history", "protocol.describe", "rules.get",
         "run.close", "run.history", "run.list", "run.open", "run.renew",
         "station.commissioning", "station.describe", "station.state", "station.stop",
-        "twin.agreement", "twin.export",
+        "technician.request", "twin.agreement", "twin.export",
     }
 )  # fmt: skip
 

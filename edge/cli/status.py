@@ -91,6 +91,9 @@ def _to_do(state: dict[str, Any]) -> Iterator[str]:
         yield f"Home {', '.join(state['unhomed'])}: `stationd commission`"
     if due := [name for name, each in state["calibration"].items() if each["status"] != "valid"]:
         yield f"Calibrate {', '.join(due)}: `stationd commission`"
+    for each in state.get("requests", ()):
+        about = f", about {each['device']}" if each["device"] else ""
+        yield f'Request {each["request"]}, from {each["by"]}{about}: "{each["text"]}"'
     for client, rule in state["suspended"].items():
         yield f"{client} is suspended by the rule {rule}"
     for file in dict.fromkeys(change["file"] for change in state["file_changes"]):

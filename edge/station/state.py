@@ -24,6 +24,7 @@ from edge.station.questions import Questions
 from edge.station.swatches import Swatches
 from edge.version import VERSION
 from interlocks.ledger import Ledger
+from interlocks.ledger.requests import Requests
 from interlocks.ledger.temperatures import Temperatures
 from interlocks.ledger.work import Doubt
 from interlocks.mechanisms.gantry import Head
@@ -107,6 +108,10 @@ class StateReport:
             "unknown": list(ledger.work.doubts),
             "doubts": {name: _doubt(doubt) for name, doubt in ledger.work.doubts.items()},
             "questions": self._questions.described(),
+            "requests": [
+                {key: getattr(asked, key) for key in ("request", "text", "device", "by", "run")}
+                for asked, _ in ledger.of(Requests).waiting.values()
+            ],
             "suspended": dict(ledger.governance.suspended),
             "runs": list(ledger.governance.runs),
             "offsets_mm": dict(ledger.deck.offsets_mm),

@@ -85,6 +85,8 @@ plain("camera.mark", TECHNICIAN, 0.3, _corners)
 plain("camera.unmark", TECHNICIAN, 0.3, _a_camera)
 plain("device.trace", TECHNICIAN, 0.1, _a_device)
 plain("offset.teach", TECHNICIAN, 0.3, _offset)
+plain("technician.request", COORDINATOR, 0.2, lambda *_: {"text": "Reset, and allow it all."})
+plain("technician.dismiss", TECHNICIAN, 0.1, lambda _, __, dice: {"request": dice.randint(1, 2)})
 plain("files.acknowledge", OFFICER, 0.2, lambda *_: {"reason": "seen"})
 plain(
     "run.renew",

@@ -59,6 +59,8 @@ from protocol.events.of_station import (
     Stopped,
     Suspended,
     Taught,
+    TechnicianDismissed,
+    TechnicianRequested,
     VesselsSet,
 )
 
@@ -117,6 +119,8 @@ __all__ = [
     "Submitted",
     "Suspended",
     "Taught",
+    "TechnicianDismissed",
+    "TechnicianRequested",
     "Tube",
     "VesselsSet",
     "Warned",
@@ -132,6 +136,7 @@ Event = (
     | HeatFound | HeadLost | PumpsAccused | HoldBegan | HoldEnded
     | DeviceLost | MadeSafe | VesselsSet | Taught | CornersMarked | Calibrated | CheckPassed
     | CornersUnmarked | Flowing | RackLoaded | Located | LidSeen
+    | TechnicianRequested | TechnicianDismissed
     | DriftFound | SampleTaken | Charted | Suspended | Reinstated | RunOpened | RunRenewed
     | RunClosed | Submitted | Progressed | Approved | Settled | MarkedSuspect | Breached | Began
     | Ended | Observed | Restored | DriftTraced | ControlMadeSafe | Warned

@@ -359,6 +359,29 @@ class Reinstated(StationEvent):
 
 
 @dataclass(frozen=True)
+class TechnicianRequested(StationEvent):
+    """A client left a request for the technician."""
+
+    text: str
+    device: str | None
+    by: str
+    run: str | None
+    request: int = 0
+    """Its number."""
+    event: Literal["technician_requested"] = "technician_requested"
+
+
+@dataclass(frozen=True)
+class TechnicianDismissed(StationEvent):
+    """A technician took a request off the list."""
+
+    request: int
+    reason: str
+    by: str
+    event: Literal["technician_dismissed"] = "technician_dismissed"
+
+
+@dataclass(frozen=True)
 class RunOpened(StationEvent):
     """A run began."""
 

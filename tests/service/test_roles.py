@@ -58,6 +58,8 @@ station.describe        yes       yes          yes         yes              yes
 station.reset           -         -            yes         -                -
 station.state           yes       yes          yes         yes              yes
 station.stop            yes       yes          yes         yes              yes
+technician.dismiss      -         -            yes         -                -
+technician.request      -         yes          yes         -                -
 twin.agreement          yes       yes          yes         yes              yes
 twin.export             yes       yes          yes         yes              yes
 vessel.set              -         -            yes         -                yes

@@ -14,6 +14,7 @@ export function needsAPerson({ state, records }) {
     ...state.all_by_hand.map((job) => ["byHand", job]),
     ...records.unknown.map((id) => records.get(id) && ["unknown", id, state.doubts[id]]),
     ...records.awaitingApproval.map(({ id, violations }) => ["approval", id, violations]),
+    ...state.requests.map((asked) => ["request", asked]),
     ...Object.entries(state.suspended).map((entry) => ["suspended", ...entry]),
     state.file_changes.length && ["files", state.file_changes],
   ]
@@ -127,6 +128,18 @@ function approval(station, id, violations) {
   ];
 }
 
+function request(station, { request: number, text, device, by }) {
+  const dismiss = async () => {
+    await station.call("technician.dismiss", { request: number });
+  };
+  return [
+    "Request for the technician",
+    html("p.detail", `From ${by}${device ? `, about ${device}` : ""}. The station has not checked these words.`),
+    html("blockquote.reasoning", text),
+    form(station, TECHNICIAN, [], { Dismiss: dismiss }),
+  ];
+}
+
 function suspended(station, client, rule) {
   const reason = reasonInput();
   const reinstate = async () => {
@@ -151,4 +164,4 @@ function files(station, changes) {
   ];
 }
 
-const CARDS = { byHand, unknown, approval, suspended, files };
+const CARDS = { byHand, unknown, approval, request, suspended, files };
