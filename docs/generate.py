@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import get_args
 
 import typer.main
+from pydantic import TypeAdapter
 
 from edge.api.registry import ANYONE, methods
+from edge.api.results import RESULTS
 from edge.cli.main import build
 from interlocks.rulebook import RulesFile
 from protocol.events import Event
@@ -73,6 +75,10 @@ class Schema:
         name = schema.get("type", "any")
         return f"{_WORDS.get(name, name)} {', '.join(bounds)}".strip()
 
+    def value_of(self, schema):
+        may_be_null = {"type": "null"} in schema.get("anyOf", ())
+        return self.kind_of(schema) + " or null" * may_be_null
+
     def keys(self, model):
         rows = []
         for key, schema in model["properties"].items():
@@ -98,9 +104,31 @@ def method_sections():
     for name, method in methods().items():
         schema = Schema(method.params.model_json_schema())
         roles = "any" if method.roles == ANYONE else ", ".join(f"`{r}`" for r in method.roles)
-        yield from (f"## {name}", f"{one_line(method.summary)} Roles: {roles}.")
+        result = RESULTS[name].__name__ if name in RESULTS else None
+        gives = f" Result: [{result}](results.md#{result.lower()})." if result else ""
+        yield from (f"## {name}", f"{one_line(method.summary)} Roles: {roles}.{gives}")
         yield from schema.keys(schema.root)
         yield from schema.sections(schema.parts(), "###")
+
+
+def result_sections():
+    """One that adds to another lists only what it adds."""
+    kinds = dict.fromkeys(RESULTS.values())
+    inputs = [(kind, "validation", TypeAdapter(kind)) for kind in kinds]
+    schema = Schema(TypeAdapter.json_schemas(inputs)[1])
+    whole = {kind.__name__: [b.__name__ for b in kind.__bases__ if b in kinds] for kind in kinds}
+    for name, model in sorted(schema.models.items(), key=lambda item: item[0] not in whole):
+        bases = whole.get(name, [])
+        shared = {key for base in bases for key in schema.models[base]["properties"]}
+        rows = [
+            [f"`{key}`", schema.value_of(each), each.get("description", "")]
+            for key, each in model["properties"].items()
+            if key not in shared
+        ]
+        extends = " and ".join(f"[{base}](#{base.lower()})" for base in bases)
+        about = f"All of {extends}, and these." if bases else model.get("description", "")
+        yield from (f"## {name}", one_line(about.partition("\n\n")[0]))
+        yield table(["Key", "Value", "Meaning"], rows)
 
 
 def command_sections(command, path):
@@ -145,6 +173,12 @@ def pages():
             *commands,
         ],
         "methods.md": ["# Methods", "See also [the protocol](../protocol.md).", *method_sections()],
+        "results.md": [
+            "# Results",
+            "What [the methods](methods.md) answer. A later release may add keys and values. "
+            "`protocol.describe` also says which keys may be left out.",
+            *result_sections(),
+        ],
         "steps.md": [
             "# Steps",
             "`do` gives a step's kind.",

@@ -7,13 +7,11 @@ from pydantic import TypeAdapter
 
 from edge.api import errors
 from edge.api.registry import Method, methods
+from edge.api.results import RESULTS
 from edge.version import VERSION
 from protocol.events import TOPICS
-from protocol.records import Record
 
 _SCHEMAS = "#/components/schemas/"
-_RECORD = "Record"
-_NOT_RECORDS = ("action.check", "action.list")
 _ERRORS = {
     "BadParams": (errors.BAD_PARAMS, "Bad parameters; `data.field` names the field"),
     "NotAllowed": (errors.NOT_ALLOWED, "The caller's role does not allow it"),
@@ -36,15 +34,17 @@ _GAP = {"after": {"type": "integer"}, "until": {"type": "integer"}, "topic": {"t
 @cache
 def document() -> dict[str, Any]:
     """Blocking, the first time."""
-    types = {**{name: each.params for name, each in methods().items()}, _RECORD: Record}
+    types = dict.fromkeys([*(each.params for each in methods().values()), *RESULTS.values()])
     references, definitions = TypeAdapter.json_schemas(
-        [(name, "validation", TypeAdapter(kind)) for name, kind in types.items()],
+        [(kind, "validation", TypeAdapter(kind)) for kind in types],
         ref_template=_SCHEMAS + "{model}",
     )
     schemas = definitions["$defs"]
 
-    def schema_of(name: str) -> Any:
-        return schemas[references[name, "validation"]["$ref"].removeprefix(_SCHEMAS)]
+    def described(method: Method) -> dict[str, Any]:
+        params = schemas[references[method.params, "validation"]["$ref"].removeprefix(_SCHEMAS)]
+        result = RESULTS.get(method.name)
+        return _method(method, params, references[result, "validation"] if result else {})
 
     return {
         "openrpc": "1.3.2",
@@ -54,7 +54,7 @@ def document() -> dict[str, Any]:
             "description": "JSON-RPC 2.0 over a WebSocket, with a bearer token. A refusal is a "
             "result, not an error. Tolerate fields and values that you do not know.",
         },
-        "methods": [_method(each, schema_of(name)) for name, each in methods().items()],
+        "methods": [described(each) for each in methods().values()],
         "components": {
             "schemas": schemas,
             "errors": {
@@ -68,7 +68,7 @@ def document() -> dict[str, Any]:
     }
 
 
-def _method(method: Method, params: dict[str, Any]) -> dict[str, Any]:
+def _method(method: Method, params: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
     required = params.get("required", [])
     described = [
         {
@@ -79,17 +79,13 @@ def _method(method: Method, params: dict[str, Any]) -> dict[str, Any]:
         }
         for name, schema in params["properties"].items()
     ]
-    is_record = method.name.startswith("action.") and method.name not in _NOT_RECORDS
     return {
         "name": method.name,
         "description": " ".join(method.summary.split()),
         "paramStructure": "by-name",
         # OpenRPC puts the required ones first.
         "params": sorted(described, key=lambda each: not each["required"]),
-        "result": {
-            "name": "result",
-            "schema": {"$ref": _SCHEMAS + _RECORD} if is_record else {"type": "object"},
-        },
+        "result": {"name": "result", "schema": result},
         "errors": [
             {"$ref": f"#/components/errors/{name}"}
             for name in _ERRORS

@@ -4,8 +4,8 @@ from edge.sharing.slices import off_the_loop
 
 @method("protocol.describe", ANYONE)
 async def describe(call: Call, params: NoParams) -> object:
-    """This protocol as an OpenRPC document: every method, with its parameters' JSON Schema and,
-    in `x-roles`, who may call it."""
+    """This protocol as an OpenRPC document: every method, with the JSON Schema of its parameters
+    and its result and, in `x-roles`, who may call it."""
     from edge.api import openrpc  # it needs the error codes, which need the registry
 
     return await off_the_loop(openrpc.document)

@@ -1,0 +1,114 @@
+"""Results about actions."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import ConfigDict, with_config
+
+from edge.api.results.base import Interval, Page, Result, Triple
+from protocol import records
+from protocol.records import Identity, Notice, Violation
+
+
+class QualityCheck(Result):
+    status: Literal["passed", "failed"]
+    reasons: list[str]
+
+
+class Provenance(Result):
+    kind: Literal["sim", "real"]
+    station: str
+    time: str
+    device: str | None = None
+    identity: str | None = None
+    driver: str | None = None
+
+
+class ArtifactLink(Result):
+    name: str
+    media_type: str
+    bytes: int
+    sha256: str
+    url: str | None
+    """Null if the quota left no room for it."""
+
+
+class PredictedColour(Result):
+    lab: Triple
+    likely_bound: float
+    delta_e: float
+
+
+class Observation(Result):
+    """Its values go by its kind, and are null or left out if its quality check failed."""
+
+    step: int
+    kind: str
+    qc: QualityCheck
+    provenance: Provenance
+    vessel: str | None = None
+    labware: Identity | None = None
+    artifacts: list[ArtifactLink] | None = None
+    reading: str | None = None
+    value: float | None = None
+    unit: str | None = None
+    read_back: bool | None = None
+    """The reading only repeats what was commanded."""
+    lab: Triple | None = None
+    srgb: Triple | None = None
+    predicted: PredictedColour | None = None
+    wavelengths_nm: list[float] | None = None
+    absorbance: list[float | None] | None = None
+    rfu: float | None = None
+    mass_g: float | None = None
+    celsius: float | None = None
+    ph: float | None = None
+    results: dict[str, float] | None = None
+    """What a technician reported."""
+
+
+@with_config(ConfigDict(use_attribute_docstrings=True))
+@dataclass
+class Record(records.Record):
+    """An action."""
+
+    observations: list[Observation] = field(default_factory=list)  # type: ignore[assignment]
+
+
+class RecordPage(Page):
+    actions: list[Record]
+
+
+class Contents(Result):
+    """Each amount is its least and its most."""
+
+    volume_ul: Interval
+    contents_ul: dict[str, Interval]
+    contents_mg: dict[str, Interval] | None = None
+    undissolved: list[str] | None = None
+
+
+class VesselForecast(Contents):
+    lab: Triple | None = None
+    bound: float | None = None
+    """How far the colour may be from `lab`, in CIEDE2000."""
+    ph: Interval | None = None
+
+
+class Forecast(Result):
+    vessels: dict[str, VesselForecast]
+    duration_s: float
+    starts_in_s: float
+    ends_in_s: float
+    weighed_first: list[str]
+
+
+class Check(Result):
+    allowed: bool
+    violations: list[Violation]
+    warnings: list[Notice]
+    needs_approval: list[str]
+    """The rules that ask for it."""
+    vessels: list[str | None]
+    predicted: Forecast
+    rules: str

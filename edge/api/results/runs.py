@@ -1,0 +1,98 @@
+"""Results about runs."""
+
+from typing import Any, Literal
+
+from edge.api.results.actions import RecordPage
+from edge.api.results.base import Interval, Page, Result
+from protocol.records import Identity
+
+Values = dict[str, float | list[float]]
+
+
+class SampleMeasurement(Result):
+    action: str
+    step: int
+    kind: str
+    passed: bool
+    results: Values
+    distance: float | None
+    """From the run's target."""
+    provenance: Literal["sim", "real"]
+    contents_ul: dict[str, Interval] | None
+    contents_mg: dict[str, Interval] | None = None
+
+
+class Evidence(SampleMeasurement):
+    vessel: str | None
+    artifacts: list[str]
+
+
+class ClaimVerdict(Result):
+    supported: bool
+    problems: list[str]
+    evidence: Evidence | None
+
+
+class ClaimMade(Result):
+    action: str
+    step: int | None
+    vessel: str | None = None
+    results: Values
+
+
+class Run(Result):
+    run: str
+    status: Literal["open", "sealed", "closed"]
+    task: str
+    target: Values | None
+    client: str
+    opened: str
+    opened_by: str
+    max_samples: int | None
+    samples_used: int
+    lease_s: float
+    lease_left_s: float
+    sole_use: bool
+    closed: str | None
+    closed_by: str | None
+    reason: str | None
+    claim: ClaimMade | None
+    verdict: ClaimVerdict | None
+
+
+class RunPage(Page):
+    runs: list[Run]
+
+
+class RunSample(Result):
+    number: int
+    vessel: str
+    labware: Identity | None
+    actions: list[str]
+    added_ul: dict[str, float]
+    added_mg: dict[str, float]
+    contents_ul: dict[str, Interval] | None
+    contents_mg: dict[str, Interval]
+    lots: dict[str, list[str]]
+    interrupted: bool
+    suspect: list[str]
+    foreign: list[str]
+    """The origins of any liquid in it that the run did not make."""
+    measurements: list[SampleMeasurement]
+
+
+class Best(Result):
+    """The sound measurement that is nearest the target."""
+
+    sample: int
+    action: str
+    step: int
+    distance: float
+
+
+class RunHistory(RecordPage, Run):
+    plan: list[dict[str, Any]] | None
+    rules: str | None
+    samples: list[RunSample]
+    samples_next: int | None
+    best: Best | None

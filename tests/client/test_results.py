@@ -1,0 +1,127 @@
+"""Real answers of every method fit the result that `protocol.describe` publishes for it."""
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from edge.api.registry import methods
+from harness.rig import dispense
+from harness.virtual import VirtualStation
+from harness.virtual.caller import Caller
+from harness.virtual.stand_ins.base import Link
+
+REASON = {"reason": "a test"}
+MIX = {"do": "mix", "recipe_ul": {"red": 20, "blue": 20, "water": 160}}
+APPROVAL = '[[rule]]\nname = "ask"\nkind = "approval"\nsteps = ["wait"]\n'
+LOCKOUT = '[[rule]]\nname = "strikes"\nkind = "lockout"\nmax_refusals = 2\nwithin_s = 600\n'
+BY_HAND = {"do": "manual", "instruction": "Weigh it.", "results": ["yield_percent"]}
+
+
+def measure(kind, **keys):
+    return {"do": "measure", "kind": kind, **keys}
+
+
+@pytest.fixture(scope="module")
+def document():
+    with VirtualStation() as station:
+        return station.start(commission=False).observer.call("protocol.describe")
+
+
+@pytest.fixture
+def answered(document, monkeypatch):
+    """The methods that have been called, each of whose answers was checked."""
+    results = {each["name"]: each["result"]["schema"] for each in document["methods"]}
+    names, call = set(), Caller.call
+
+    def checked(caller, method, /, **params):
+        answer = call(caller, method, **params)
+        check(document, results[method], answer)
+        names.add(method)
+        return answer
+
+    monkeypatch.setattr(Caller, "call", checked)
+    return names
+
+
+def check(document, schema, answer):
+    Draft202012Validator({**schema, "components": document["components"]}).validate(answer)
+
+
+def test_every_method_names_the_fields_of_its_result(document):
+    for method in document["methods"]:
+        reference = method["result"]["schema"].get("$ref", "")
+        assert reference, f"add {method['name']} to RESULTS in edge/api/results"
+        schema = document["components"]["schemas"][reference.rpartition("/")[2]]
+        assert schema["required"]
+        assert schema.get("additionalProperties", True) is True
+
+
+def work(station):
+    client, technician, officer = station.coordinator, station.technician, station.officer
+    client.call("run.open", run="pink", task="Make pink", target={"lab": [70, 30, 0]})
+    client.call("run.renew", run="pink")
+    client.check(MIX)
+    kinds = map(measure, ("colour", "spectrum", "fluorescence", "mass", "temperature", "image"))
+    made = client.do(MIX, *kinds, measure("reading", reading="temperature"))
+    colour = made["observations"][0]
+    client.call("artifact.get", sha256=colour["artifacts"][0]["sha256"])
+    client.call("action.get", id=made["id"])
+    station.attend(client.submit(BY_HAND)["id"])
+    client.call("action.wait", id=made["id"])
+    client.call("run.close", run="pink", claim={"action": made["id"], "results": {"ph": 7}})
+    client.call("run.history", run="pink")
+
+    text = station.example_rules.partition("[[test]]")[0] + APPROVAL + LOCKOUT
+    officer.call("rules.check", text=text)
+    officer.call("rules.apply", text=text, **REASON)
+    for method, caller in (("approve", officer), ("deny", officer), ("cancel", client)):
+        caller.call(f"action.{method}", id=client.submit({"do": "wait", "seconds": 0})["id"])
+    for _ in range(2):
+        client.run(dispense("red", "plate/B2", 400))
+    officer.call("client.reinstate", client="coordinator", **REASON)
+    officer.call("files.acknowledge", **REASON)
+
+    station.fault("drop_reply", "pump-red")
+    doubtful = client.run(dispense("red", "plate/B1", 50))
+    station.state()
+    technician.call("action.reconcile", id=doubtful["id"], outcome="not_done", **REASON)
+
+
+def upkeep(station):
+    call = station.technician.call
+    call("station.stop", **REASON)
+    call("labware.replace", labware="plate", **REASON)
+    call("offset.teach", labware="plate", offset_mm=[0, 0, 0], **REASON)
+    call("calibration.record", device="pump-red", gain=1, **REASON)
+    call("lid.record", vessel="plate", covered=True, **REASON)
+    call("camera.mark", device="camera", corners_px=[[9, 9], [99, 9], [99, 99], [9, 99]])
+    call("camera.unmark", device="camera")
+    call("frames.subscribe", fps=0)
+    call("device.reconnect", device="heater", trace=True)
+    call("device.trace", device="heater")
+    call("events.history", topic="action")
+    call("events.subscribe", topics=[])
+    for method in ("action.list", "run.list", "rules.get", "twin.export", "twin.agreement"):
+        call(method)
+    for method in ("station.describe", "protocol.describe"):
+        call(method)
+
+
+def refit(station):
+    call = station.technician.call
+    station.coordinator.do({"do": "pick_up_tip", "device": "single"})
+    call("station.describe")
+    call("labware.locate", labware="plate", site=None, **REASON)
+    station.end_daemon()
+    station.edit("station.toml", "[reagents.red]", "[reagents.crimson]")
+    station.start_daemon()
+    print(station.state()["questions"])
+
+
+def test_real_answers_fit(answered, monkeypatch):
+    monkeypatch.setattr(Link, "jpeg", lambda: None, raising=False)  # so that it is a live camera
+    with VirtualStation() as station:
+        work(station.start())
+        upkeep(station)
+    with VirtualStation("opentrons") as station:
+        refit(station.start())
+    assert methods().keys() - answered == set()
