@@ -6,10 +6,14 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, Literal, NoReturn, get_args
 
-from pylabrobot.liquid_handling import standard
-from pylabrobot.liquid_handling.backends.backend import LiquidHandlerBackend
-from pylabrobot.liquid_handling.channel_positioning import compute_channel_offsets
-from pylabrobot.resources import Coordinate, Lid, Tip, Trash
+try:
+    from pylabrobot.liquid_handling import standard
+    from pylabrobot.liquid_handling.backends.backend import LiquidHandlerBackend
+    from pylabrobot.liquid_handling.channel_positioning import compute_channel_offsets
+    from pylabrobot.resources import Coordinate, Lid, Tip, Trash
+except ModuleNotFoundError as error:
+    error.msg += ". This needs PyLabRobot: pip install 'pylabrobot>=0.2.2,<0.3'"
+    raise
 
 from stationd_client.address import Where
 from stationd_client.client import AsyncClient

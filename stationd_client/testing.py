@@ -45,7 +45,10 @@ class SimulatedStation:
         self._held = ExitStack()
         path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
         if (command := shutil.which("stationd", path=path)) is None:
-            raise FileNotFoundError("the `stationd` command is not installed")
+            raise FileNotFoundError(
+                "the `stationd` command is not installed: install the daemon in an environment of "
+                "its own, from stationd's repository, and add that environment's bin to PATH"
+            )
         self._command = command
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ from harness.virtual.stand_ins.base import Link
 REASON = {"reason": "a test"}
 MIX = {"do": "mix", "recipe_ul": {"red": 20, "blue": 20, "water": 160}}
 APPROVAL = '[[rule]]\nname = "ask"\nkind = "approval"\nsteps = ["wait"]\n'
-LOCKOUT = '[[rule]]\nname = "strikes"\nkind = "lockout"\nmax_refusals = 2\nwithin_s = 600\n'
+LOCKOUT = '[[rule]]\nname = "strikes"\nkind = "lockout"\nrefusals = 2\nwindow_h = 1\n'
 BY_HAND = {"do": "manual", "instruction": "Weigh it.", "results": ["yield_percent"]}
 
 
@@ -80,8 +80,9 @@ def work(station):
     officer.call("client.reinstate", client="coordinator", **REASON)
     officer.call("files.acknowledge", **REASON)
 
-    station.fault("drop_reply", "pump-red")
-    doubtful = client.run(dispense("red", "plate/B1", 50))
+    doubtful = client.submit(BY_HAND | {"to": "plate/B1", "add_ul": {"red": 50}})
+    station.wait_until(station.daemon.by_hand)
+    station.restart_daemon(kill=True)
     station.state()
     technician.call("action.reconcile", id=doubtful["id"], outcome="not_done", **REASON)
 
@@ -98,9 +99,11 @@ def upkeep(station):
     call("frames.subscribe", fps=0)
     call("device.reconnect", device="heater", trace=True)
     call("device.trace", device="heater")
+    call("history.search")
+    call("history.timeline", ids=[each["id"] for each in call("action.list")["actions"][:16]])
     call("events.history", topic="action")
     call("events.subscribe", topics=[])
-    for method in ("action.list", "run.list", "rules.get", "twin.export", "twin.agreement"):
+    for method in ("run.list", "rules.get", "twin.export", "twin.agreement"):
         call(method)
     for method in ("station.describe", "protocol.describe"):
         call(method)
@@ -112,9 +115,12 @@ def refit(station):
     call("station.describe")
     call("labware.locate", labware="plate", site=None, **REASON)
     station.end_daemon()
-    station.edit("station.toml", "[reagents.red]", "[reagents.crimson]")
+    station.edit("station.toml", "green", "lime")
+    station.edit("station.toml", "vessels.cup", "vessels.beaker")
+    station.edit("station.toml", '"cup"', '"beaker"')
     station.start_daemon()
-    print(station.state()["questions"])
+    call("bench.rename", kind="reagent", old="green", new="lime", **REASON)
+    call("bench.confirm", kind="vessel", name="cup", **REASON)
 
 
 def test_real_answers_fit(answered, monkeypatch):

@@ -4,7 +4,7 @@ No answer is built from these models or checked against them, so the daemon load
 it is asked to describe itself. A test holds real answers to them.
 """
 
-from edge.api.results import actions, description, others, runs, state
+from edge.api.results import actions, description, history, others, runs, state
 
 RESULTS: dict[str, type] = {
     "action.approve": actions.Record,
@@ -30,6 +30,8 @@ RESULTS: dict[str, type] = {
     "events.subscribe": others.Subscription,
     "files.acknowledge": state.State,
     "frames.subscribe": others.FrameStream,
+    "history.search": history.SearchPage,
+    "history.timeline": history.Timeline,
     "labware.locate": state.State,
     "labware.replace": state.State,
     "lid.record": state.State,

@@ -154,7 +154,7 @@ def run(told: Run) -> dict[str, Any]:
 def record(told: Record, its_run: Run | None, *, in_history: bool = False) -> dict[str, Any]:
     """With distances from the run's target, since a model cannot work out CIEDE2000 unaided."""
     distances = {
-        each["step"]: each["distance"]
+        (each["step"], sample["vessel"]): each["distance"]
         for sample in (its_run.samples if its_run else ())
         for each in sample["measurements"]
         if each["action"] == told.id
@@ -165,7 +165,10 @@ def record(told: Record, its_run: Run | None, *, in_history: bool = False) -> di
         **(_only(told, "steps", "reasoning") if in_history else {}),
         "steps_done": None if told.status == "done" else told["steps_done"],
         "observations": [
-            {**_observation(each, in_history), "distance": distances.get(each.step)}
+            {
+                **_observation(each, in_history),
+                "distance": distances.get((each.step, each.get("vessel"))),
+            }
             for each in told.observations
         ],
         "next": None if in_history else _NEXT.get(told.status),

@@ -79,10 +79,12 @@ export function result(observation) {
   if (failure) return html("span.result.bad", `${kind} failed: ${failure}`);
   const figures = lab
     ? `Lab ${lab.map((value) => number(value, 1)).join(", ")}`
-    : Object.entries(observation)
-        .filter(([key, value]) => key !== "step" && typeof value === "number")
-        .map(([key, value]) => `${key} ${number(value, 4)}`)
-        .join(", ");
+    : kind === "reading"
+      ? `${observation.reading} ${number(observation.value, 4)} ${observation.unit}`.trim()
+      : Object.entries(observation)
+          .filter(([key, value]) => key !== "step" && typeof value === "number")
+          .map(([key, value]) => `${key} ${number(value, 4)}`)
+          .join(", ");
   return html(
     "span.result",
     srgb && html("i.swatch", { style: { background: rgb(srgb) } }),
