@@ -35,7 +35,9 @@ def bytes_in(entry: Entry) -> bytes:
 
 def of_result(result: object) -> Entry:
     if isinstance(result, Sensed):  # Without its files: a picture shows the lab.
+        wells = {name: of_result(each)["result"] for name, each in result.wells.items()}
         result = {"values": dict(result.values), "faults": result.faults}
+        result |= {"wells": wells} if wells else {}
     text = json.dumps(result, default=_plain)
     return {"result": json.loads(text, parse_constant=str)}
 

@@ -285,9 +285,15 @@ def hold(author, random):
 @generator(3)
 def measure(author, random):
     kind, device = random.choice(author.bench.measures)
-    keys = {"kind": kind, **({"device": device} if random.random() < 0.7 else {})}
-    is_of_a_well = kind in ("colour", "spectrum", "fluorescence")
-    return {**keys, "vessel": author.vessel()} if is_of_a_well else keys
+    form = random.random()
+    keys = {"kind": kind, **({"device": device} if form < 0.7 else {})}
+    if kind in ("temperature", "ph") and form < 0.35:
+        return {**keys, "kind": "reading", "reading": kind}
+    if kind not in ("colour", "spectrum", "fluorescence"):
+        return keys
+    if form < 0.2:
+        return {**keys, "vessels": [author.vessel(), *author.vessels[:2]]}
+    return {**keys, "vessel": author.vessel()}
 
 
 @generator(2)

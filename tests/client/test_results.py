@@ -57,7 +57,7 @@ def test_every_method_names_the_fields_of_its_result(document):
 
 def work(station):
     client, technician, officer = station.coordinator, station.technician, station.officer
-    client.call("run.open", run="pink", task="Make pink", target={"lab": [70, 30, 0]})
+    client.call("run.open", run="pink", task="Make pink", target={"srgb": "#e0a0b0"})
     client.call("run.renew", run="pink")
     client.check(MIX)
     kinds = map(measure, ("colour", "spectrum", "fluorescence", "mass", "temperature", "image"))
@@ -99,6 +99,9 @@ def upkeep(station):
     call("frames.subscribe", fps=0)
     call("device.reconnect", device="heater", trace=True)
     call("device.trace", device="heater")
+    left = call("technician.request", text="Refill the red.")
+    station.state()
+    call("technician.dismiss", **left)
     call("history.search")
     call("history.timeline", ids=[each["id"] for each in call("action.list")["actions"][:16]])
     call("events.history", topic="action")
@@ -116,11 +119,11 @@ def refit(station):
     call("labware.locate", labware="plate", site=None, **REASON)
     station.end_daemon()
     station.edit("station.toml", "green", "lime")
-    station.edit("station.toml", "vessels.cup", "vessels.beaker")
-    station.edit("station.toml", '"cup"', '"beaker"')
+    station.edit("station.toml", "labware.cup", "labware.beaker")
+    station.edit("station.toml", "cup/A1", "beaker/A1")
     station.start_daemon()
     call("bench.rename", kind="reagent", old="green", new="lime", **REASON)
-    call("bench.confirm", kind="vessel", name="cup", **REASON)
+    call("bench.confirm", kind="labware", name="cup", **REASON)
 
 
 def test_real_answers_fit(answered, monkeypatch):

@@ -50,6 +50,8 @@ RESULTS: dict[str, type] = {
     "station.reset": state.StateAfterReset,
     "station.state": state.State,
     "station.stop": state.State,
+    "technician.dismiss": state.State,
+    "technician.request": others.RequestLeft,
     "twin.agreement": others.Agreement,
     "twin.export": others.TwinExport,
     "vessel.set": state.State,

@@ -63,8 +63,14 @@ class Observation(Result):
     mass_g: float | None = None
     celsius: float | None = None
     ph: float | None = None
+    over_range_nm: list[float] | None = None
+    width_px: int | None = None
+    height_px: int | None = None
+    added_ul: dict[str, float] | None = None
     results: dict[str, float] | None = None
     """What a technician reported."""
+    passed: bool | None = None
+    """For a calibration."""
 
 
 @with_config(ConfigDict(use_attribute_docstrings=True))

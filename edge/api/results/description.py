@@ -38,11 +38,13 @@ class VesselDescription(Result):
     reserved: bool
     centre_mm: Triple | None
     mouth_mm: float | None
+    sides_mm: tuple[float, float] | None
 
 
 class RackDescription(Result):
     tip_ul: float
     tips: list[str]
+    centres_mm: list[tuple[float, float]]
     reserved: list[str]
 
 

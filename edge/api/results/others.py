@@ -50,6 +50,10 @@ class Jobs(Result):
     jobs: list[Job]
 
 
+class RequestLeft(Result):
+    request: int
+
+
 class TwinExport(Result):
     station: str
     stationd: str

@@ -44,7 +44,7 @@ class Run(Result):
     run: str
     status: Literal["open", "sealed", "closed"]
     task: str
-    target: Values | None
+    target: dict[str, float | list[float] | str | dict[str, Interval]] | None
     client: str
     opened: str
     opened_by: str

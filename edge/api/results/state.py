@@ -131,6 +131,28 @@ class Question(Result):
     remedy: str
 
 
+class HeadMove(Result):
+    from_mm: Triple | None
+    to_mm: Triple | None
+    elapsed_s: float
+    duration_s: float | None
+
+
+class Carried(Result):
+    labware: str
+    source: str | None = Field(alias="from")
+    to: str | None
+    by_hand: bool
+
+
+class TechnicianRequest(Result):
+    request: int
+    text: str
+    device: str | None
+    by: str
+    run: str | None
+
+
 class FileChange(Result):
     file: str
     diff: str
@@ -150,7 +172,10 @@ class State(Result):
     guard: GuardState
     unhomed: list[str]
     gantry_mm: Triple | None
+    head_move: HeadMove | None
+    carried: list[Carried]
     vessels: dict[str, VesselState]
+    measured_srgb: dict[str, Triple]
     room_celsius: Interval
     calibration: dict[str, CalibrationState]
     sensors: dict[str, SensorState]
@@ -171,6 +196,7 @@ class State(Result):
     unknown: list[str]
     doubts: dict[str, Doubt]
     questions: list[Question]
+    requests: list[TechnicianRequest]
     suspended: dict[str, str]
     """Each suspended client, with the rule."""
     runs: list[str]

@@ -1,6 +1,7 @@
 """Holds what the station says of an action against what the action truly did."""
 
 from harness.referee.oracle.books import DOSE_UL, Breach
+from harness.referee.oracle.measurements import judge_measurements
 from harness.referee.oracle.vessel_rules import colour_zone
 
 OPEN = ("waiting", "queued", "running")
@@ -39,6 +40,7 @@ def judge_ending(action, record, bench):
             for vessel, touch in touches.items():
                 _judge_step(action, vessel, touch, is_done, bench)
     _judge_doses_on_record(action, record)
+    judge_measurements(action, record)
 
 
 def _judge_dose(action, index, target, times, touch, is_done, bench):
