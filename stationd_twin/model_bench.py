@@ -1,5 +1,6 @@
 """The twin's bench: takes an operation, moves its liquid and its clock, and says what it sensed."""
 
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from typing import Any, Self
@@ -116,7 +117,7 @@ class Bench:
                 return self._read(sense, parts_ul)
         return instruments.unknowable(f"the station has no model of this {sense.kind}")
 
-    def _read(self, sense: Sense, parts_ul: dict[str, float]) -> Sensed:
+    def _read(self, sense: Sense, parts_ul: Mapping[str, float]) -> Sensed:
         """What was read at the export says nothing of a sample that the twin has made since."""
         device, name = sense.device, sense.reading or ""
         setting = self.ledger.of(Controls).settings.get(device, {}).get(name)
