@@ -84,6 +84,17 @@ def per_count(name: str, reagent: Reagent, unit: Unit, *path: str) -> float:
     return mass_mg / molar_mass if molar_mass and unit == "mmol" else mass_mg
 
 
+def units_for(reagents: Mapping[str, Reagent]) -> set[Unit]:
+    """Those in which at least one of them can be asked for."""
+    units: set[Unit] = set()
+    for unit in SYMBOLS:
+        for name, reagent in reagents.items():
+            with suppress(InputError):
+                per_count(name, reagent, unit)
+                units.add(unit)
+    return units
+
+
 def counted(asked: Asked, reagents: Mapping[str, Reagent]) -> int:
     """In nanolitres, or micrograms of a solid. Raises InputError."""
     name, amount, unit, path = asked

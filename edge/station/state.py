@@ -17,6 +17,7 @@ from edge.journal.journal import Journal
 from edge.journal.measured_colours import MeasuredColours
 from edge.planning.measuring import kinds_measured
 from edge.planning.rules_in_force import RulesInForce
+from edge.planning.steps.registry import possible_steps
 from edge.station.action_book import ActionBook, OpenAction
 from edge.station.lease_ends import off_at_s
 from edge.station.motion import describe_motion
@@ -224,6 +225,7 @@ def describe(layout: Layout, rules: Rules) -> dict[str, Any]:
         },
         "rules": [rule.model_dump(exclude_none=True) for rule in rules.file.rule],
         "rules_hash": rules.hash,
+        "steps": possible_steps(layout),
         "steps_schema": steps_schema(),
     }
 

@@ -17,6 +17,7 @@ import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
+from edge.upstream.mcp import views
 from edge.upstream.mcp.server import server_for
 from harness.rig import STATIOND, dispense
 from protocol.colour import delta_e
@@ -147,12 +148,48 @@ async def test_what_goes_wrong_tells_a_model_what_to_do_next(rig, server):
         assert (await use(client, "stop", why=3))["mode"] == "stopped"
 
 
+async def test_after_a_stop_every_tool_says_the_same_and_a_request_can_be_left(rig, server):
+    async with Client(server) as client:
+        steps, long, run = sample([9, 9, 9]), uuid4().hex, uuid4().hex
+        assert "`bound` is the most" in (await use(client, "check", steps=steps))["note"]
+        await use(client, "submit", id=long, steps=[{"do": "wait", "seconds": 600}], wait_s=0)
+        await asyncio.to_thread(rig.technician.call, "technician.request", text="not for models")
+        calls = {
+            "stop": {"reason": "a drill"},
+            "wait": {"id": long},
+            "cancel": {"id": "no-such-action"},
+            "check": {"steps": steps},
+            "submit": {"id": uuid4().hex, "steps": steps},
+            "ask_technician": {"text": "Please reset it.", "device": "gantry"},
+            "open_run": {"run": run, "task": "Violet.", "target": {"srgb": "#8050a0"}},
+            "close_run": {"run": run},
+            **{tool: {} for tool in ("describe", "history", "picture", "state")},
+        }
+        assert calls.keys() == {tool.name for tool in (await client.list_tools()).tools}
+        for tool, arguments in calls.items():
+            text = (await client.call_tool(tool, arguments)).content[-1].text
+            assert text.count(views.STOPPED) == 1, tool
+            assert not any(other in text for other in ("new id", "call again", "Remedy")), tool
+        assert "Please reset it." in text and "not for models" not in text
+    for each in (await asyncio.to_thread(rig.state))["requests"]:
+        await asyncio.to_thread(rig.technician.call, "technician.dismiss", request=each["request"])
+
+
 async def test_the_tools_are_described_briefly_and_pictures_are_pictures(server):
     async with Client(server, mode="legacy") as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         takes = Draft202012Validator(tools["submit"].input_schema).is_valid
         assert takes({"id": "a", "steps": sample([1, 2, 3])})
         assert not takes({"id": "a", "steps": [{"do": "home"}]})
+        for tool in ("check", "submit"):
+            assert "aspirate" not in json.dumps(tools[tool].input_schema)
+        assert not takes({"id": "a", "steps": [{"do": "measure", "kind": "ph"}]})
+        both = [
+            [tools[n].name, tools[n].description, tools[n].input_schema]
+            for n in ("check", "submit")
+        ]
+        # Release 1.0 took 16,300 characters, which is 4,100 tokens.
+        assert len(json.dumps(both, separators=(",", ":"), ensure_ascii=False)) < 8100
         assert "$ref" not in json.dumps([tool.input_schema for tool in tools.values()])
         devices = (await use(client, "describe"))["devices"]
         assert devices["reader"]["measures"] == ["colour", "spectrum", "fluorescence"]

@@ -25,8 +25,9 @@ class ReinstateParams(Reasoned):
 
 @method("station.describe", ANYONE)
 async def describe(call: Call, params: NoParams) -> object:
-    """Devices, vessels, reagents, workspace, the rules in force, the JSON Schema of the steps, and
-    who the caller is. Labware is where it stands now."""
+    """Devices, vessels, reagents, workspace, the rules in force, the JSON Schema of all steps, the
+    `steps` and keys that are of use here, and who the caller is.
+    Labware is where it stands now."""
     layout = scene_of(call.station.layout, call.station.ledger).layout
     return {
         **describe_station(layout, call.station.rules.rules),

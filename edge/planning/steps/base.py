@@ -58,6 +58,16 @@ class StepKind(ABC, Generic[StepT]):
         self.head, self.dosing = head, dosing
 
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        """False if the station lacks what every such step needs."""
+        return True
+
+    @staticmethod
+    def useless_keys(layout: Layout) -> Container[str]:
+        """Those that nothing on this station could be asked with."""
+        return ()
+
+    @staticmethod
     def check_names(step: StepT, layout: Layout) -> None:
         """Raises InputError if it names what the station does not have. That is bad input, not a
         refusal: no state of the bench could make it pass."""

@@ -62,6 +62,10 @@ class PrimeKind(StepKind[Prime]):
     calibrates = True
 
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return bool(layout.pumps or layout.lines)
+
+    @staticmethod
     def check_names(step: Prime, layout: Layout) -> None:
         require(step.device, [*layout.pumps, *layout.lines], "pump", "device")
 
@@ -81,6 +85,10 @@ class CalibrateKind(StepKind[Calibrate]):
     company = Company.ON_OTHER_DEVICES
     waits_for_room = True
     calibrates = True
+
+    @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return bool(layout.calibratable)
 
     @staticmethod
     def check_names(step: Calibrate, layout: Layout) -> None:

@@ -36,6 +36,10 @@ class SetTemperatureKind(StepKind[SetTemperature]):
     company = Company.ANY
 
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return bool(having(layout, "celsius"))
+
+    @staticmethod
     def check_names(step: SetTemperature, layout: Layout) -> None:
         require(step.device, having(layout, "celsius"), "heater", "device")
 
@@ -48,6 +52,10 @@ class SetTemperatureKind(StepKind[SetTemperature]):
 class StirKind(StepKind[Stir]):
     model = Stir
     company = Company.ANY
+
+    @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return bool(having(layout, "rpm"))
 
     @staticmethod
     def check_names(step: Stir, layout: Layout) -> None:
@@ -65,6 +73,10 @@ class SetKind(StepKind[Set]):
     company = Company.ANY
 
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return any(can.controls for can in layout.capabilities.values())
+
+    @staticmethod
     def check_names(step: Set, layout: Layout) -> None:
         require(step.device, layout.devices, "device", "device")
         require(step.control, layout.capabilities[step.device].controls, "control", "control")
@@ -79,6 +91,10 @@ class SetKind(StepKind[Set]):
 class WaitTemperatureKind(StepKind[WaitTemperature]):
     model = WaitTemperature
     company = Company.ANY
+
+    @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return bool(measurers("temperature", layout))
 
     @staticmethod
     def check_names(step: WaitTemperature, layout: Layout) -> None:

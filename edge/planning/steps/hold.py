@@ -22,6 +22,11 @@ class HoldKind(StepKind[HoldStep]):
     stands_aside = True
 
     @staticmethod
+    def useless_keys(layout: Layout) -> list[str]:
+        keys = {"celsius": ("celsius", "within_celsius", "timeout_s"), "rpm": ("rpm",)}
+        return [key for control in keys if not having(layout, control) for key in keys[control]]
+
+    @staticmethod
     def check_names(step: HoldStep, layout: Layout) -> None:
         for index, vessel in enumerate(step.vessels):
             require(vessel, layout.vessels, "vessel", "vessels", index)

@@ -32,6 +32,10 @@ class MoveLabwareKind(_Handling[MoveLabware]):
     model = MoveLabware
 
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return bool(layout.homes)
+
+    @staticmethod
     def check_names(step: MoveLabware, layout: Layout) -> None:
         require(step.labware, layout.station.labware, "labware", "labware")
         if step.labware not in layout.homes:

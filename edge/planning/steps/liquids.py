@@ -22,7 +22,7 @@ from protocol.operations import (
     SeeDissolved,
 )
 from protocol.steps import Dispense, Manual, Mix, Transfer, Wash
-from protocol.units import all_counted
+from protocol.units import all_counted, units_for
 from protocol.volume import nanolitres
 
 AdditionT = TypeVar("AdditionT", Dispense, Mix, Transfer, Manual)
@@ -30,6 +30,17 @@ AdditionT = TypeVar("AdditionT", Dispense, Mix, Transfer, Manual)
 
 class _Addition(StepKind[AdditionT]):
     company = Company.ANY
+
+    @staticmethod
+    def useless_keys(layout: Layout) -> list[str]:
+        reagents = layout.station.reagents
+        keys = {
+            "mg": ("mass_mg", "recipe_mg", "add_mg"),
+            "mmol": ("amount_mmol", "recipe_mmol", "add_mmol"),
+        }
+        useless = [key for unit in keys.keys() - units_for(reagents) for key in keys[unit]]
+        has_solids = any(reagent.is_solid for reagent in reagents.values())
+        return useless if has_solids else [*useless, "tolerance_mg", "until_dissolved"]
 
     @staticmethod
     def fills(step: AdditionT) -> bool:
@@ -147,6 +158,14 @@ class TransferKind(_Addition[Transfer]):
     model = Transfer
 
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        """A pump that draws only from stocks does nothing that `dispense` does not."""
+        drawn = [source for pump in layout.pumps.values() for source in pump.sources]
+        drawn += [source for line in layout.lines.values() for source in line.inlets]
+        dips = any(pump.nozzle and pump.wash_with for pump in layout.pumps.values())
+        return bool(layout.pipettes) or dips or not all(layout.vessels[n].holds for n in drawn)
+
+    @staticmethod
     def check_names(step: Transfer, layout: Layout) -> None:
         require(step.to, layout.vessels, "vessel", "to")
         require(step.source, layout.vessels, "vessel", "from")
@@ -162,15 +181,22 @@ class TransferKind(_Addition[Transfer]):
             yield from paced(dose, step.rate_ul_s, self.named_vessels(step), self.interlock, ledger)
 
 
+def _washable(layout: Layout) -> list[str]:
+    pumps = [name for name, pump in layout.pumps.items() if pump.wash_with]
+    return pumps + [name for name, line in layout.lines.items() if line.pump.wash_with]
+
+
 class WashKind(StepKind[Wash]):
     model = Wash
     company = Company.ANY
 
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return bool(_washable(layout))
+
+    @staticmethod
     def check_names(step: Wash, layout: Layout) -> None:
-        washable = [name for name, pump in layout.pumps.items() if pump.wash_with]
-        washable += [name for name, line in layout.lines.items() if line.pump.wash_with]
-        require(step.device, washable, "pump with wash_with", "device")
+        require(step.device, _washable(layout), "pump with wash_with", "device")
 
     def plan(
         self, step: Wash, vessel: str | None, ledger: Ledger, given: Circumstances

@@ -26,7 +26,7 @@ from protocol.names import require
 from protocol.operations import (
     Sense,
 )
-from protocol.steps import DarkScan, Measure
+from protocol.steps import MEASURE_KINDS, DarkScan, Measure
 
 
 def served_by(device: str, layout: Layout, ledger: Ledger) -> frozenset[str]:
@@ -55,6 +55,10 @@ def _able(step: Measure, layout: Layout) -> list[str]:
 class MeasureKind(StepKind[Measure]):
     model = Measure
     company = Company.ANY
+
+    @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return any(measurers(kind, layout) for kind in MEASURE_KINDS)
 
     @staticmethod
     def check_names(step: Measure, layout: Layout) -> None:
@@ -131,14 +135,21 @@ class MeasureKind(StepKind[Measure]):
         raise Unplannable("plumbing", message, "Choose a vessel that the device serves.")
 
 
+def _dark_scanners(layout: Layout) -> list[str]:
+    return [name for name in layout.served if "dark" in layout.capabilities[name].senses]
+
+
 class DarkScanKind(StepKind[DarkScan]):
     model = DarkScan
     for_technicians = True
 
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return bool(_dark_scanners(layout))
+
+    @staticmethod
     def check_names(step: DarkScan, layout: Layout) -> None:
-        able = [name for name in layout.served if "dark" in layout.capabilities[name].senses]
-        require(step.device, able, "reader that takes a dark scan", "device")
+        require(step.device, _dark_scanners(layout), "reader that takes a dark scan", "device")
 
     @staticmethod
     def observation(step: DarkScan, footprint: Footprint) -> str | None:

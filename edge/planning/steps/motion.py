@@ -23,6 +23,10 @@ MotionT = TypeVar("MotionT", Move, Jog, Lift, Hover)
 
 class _Motion(StepKind[MotionT]):
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return layout.gantry is not None
+
+    @staticmethod
     def check_names(step: MotionT, layout: Layout) -> None:
         if layout.gantry is None:
             raise InputError("this station has no gantry", "do")

@@ -66,6 +66,10 @@ class ReferenceColoursKind(StepKind[ReferenceColours]):
     makes_references = True
 
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return any(reader.dyes for reader in layout.colorimeters.values())
+
+    @staticmethod
     def check_names(step: ReferenceColours, layout: Layout) -> None:
         readers = [name for name, reader in layout.colorimeters.items() if reader.dyes]
         require(step.device, readers, "reader or camera with dyes", "device")

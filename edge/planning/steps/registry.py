@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, get_args
 
 from edge.planning.steps.base import StepKind
 from protocol.layout import Layout
@@ -32,6 +32,20 @@ def kind_of(step: AnyStep) -> type[StepKind[Any]]:
     if (kind := KINDS.get(type(step))) is None:
         raise InputError(f"this station cannot `{step.do}`", "do")
     return kind
+
+
+def possible_steps(layout: Layout) -> dict[str, list[str]]:
+    """Each step that this station can do, with the keys that are of use on it."""
+    possible = {}
+    for model, kind in KINDS.items():
+        if kind.is_possible(layout):
+            (name,), useless = (
+                get_args(model.model_fields["do"].annotation),
+                kind.useless_keys(layout),
+            )
+            keys = (field.alias or key for key, field in model.model_fields.items())
+            possible[name] = [key for key in keys if key not in useless]
+    return possible
 
 
 def check_names(steps: Sequence[AnyStep], layout: Layout) -> None:

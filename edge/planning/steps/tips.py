@@ -20,6 +20,10 @@ class _TipStep(StepKind[TipStepT]):
     company = Company.ON_OTHER_DEVICES
 
     @staticmethod
+    def is_possible(layout: Layout) -> bool:
+        return bool(layout.pipettes)
+
+    @staticmethod
     def check_names(step: TipStepT, layout: Layout) -> None:
         if not layout.pipettes:
             raise InputError("this station has no pipette", "do")

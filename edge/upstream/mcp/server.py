@@ -24,8 +24,8 @@ _INSTRUCTIONS = (
     "These tools work a wet-lab bench, behind a safety interlock that you cannot change. Call "
     "`describe` first, then `history`, which has any task that was set for you and your work so "
     "far. `check` steps before "
-    "you `submit` them. When something is refused, follow its remedy or tell the person that you "
-    "work for. Report only what was measured, and say so if its provenance is `sim`."
+    "you `submit` them. When something is refused, follow its remedy or `ask_technician`. "
+    "Report only what was measured, and say so if its provenance is `sim`."
 )
 
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
-from edge.planning.steps.registry import KINDS
 from stationd_client import Check, Description, Observation, Record, Run, State, Violation
 
 _CURVES = ("wavelengths_nm", "absorbance")
@@ -14,11 +13,28 @@ _NEXT = {
     "waiting": "A person must act first. Call `wait` with this id; do not submit it again.",
     "queued": "It has not started. Call `wait` with this id; do not submit it again.",
     "running": "It is under way. Call `wait` with this id; do not submit it again.",
-    "failed": "Part of it may have been done. Call `state`, and use a fresh vessel and a new id.",
-    "cancelled": "The steps before `steps_done` were done. Call `state` before you go on.",
-    "unknown": "The station cannot tell whether the last operation happened. Do not repeat it: a "
-    "technician must look at the bench. Tell the person that you work for.",
+    "failed": "Call `state`, and use a fresh vessel and a new id.",
+    "cancelled": "Call `state` before you go on.",
+    "unknown": "A technician must look at the bench. Say so with `ask_technician`.",
 }
+_MEANING = {
+    "failed": "Part of it may have been done.",
+    "cancelled": "The steps before `steps_done` were done.",
+    "unknown": "The station cannot tell whether the last operation happened. Never repeat it.",
+}
+STOPPED = (
+    "The station is stopped, and only a technician can start it again. Until then it refuses every "
+    "step, so submit nothing. Say what you need with `ask_technician`, and tell the person that "
+    "you work for. `state` shows when it is ready."
+)
+_UNCALIBRATED = (
+    "Nothing was done. A device needs calibration: never change amounts to make up for it. Follow "
+    "the remedy, and use `ask_technician` if it is not yours to do. Then use a new id."
+)
+_BOUND = (
+    "`lab` is predicted, not measured. `bound` is the most ΔE00 by which the true colour may "
+    "differ from it, with pumps in tolerance. A colour within its bound of a zone is refused."
+)
 
 
 def tidy(value: Any) -> Any:
@@ -32,29 +48,6 @@ def tidy(value: Any) -> Any:
 
 def _only(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     return {key: table.get(key) for key in keys}
-
-
-def steps_schema(description: Description) -> dict[str, Any]:
-    """The station's own, without technicians' steps."""
-    whole = description["steps_schema"]
-    closed = {model.__name__ for model, kind in KINDS.items() if kind.for_technicians}
-    kinds = [kind for name, kind in whole["$defs"].items() if name not in closed]
-    return {"type": "array", "minItems": 1, "items": {"anyOf": [*map(plain_schema, kinds)]}}
-
-
-def plain_schema(whole: dict[str, Any]) -> dict[str, Any]:
-    """Without titles, or references, which some hosts drop."""
-
-    def plain(part: Any) -> Any:
-        if isinstance(part, list):
-            return [plain(item) for item in part]
-        if not isinstance(part, dict):
-            return part
-        if "$ref" in part:
-            return plain(whole["$defs"][part["$ref"].rpartition("/")[2]])
-        return {key: plain(item) for key, item in part.items() if key not in ("title", "$defs")}
-
-    return dict(plain(whole))
 
 
 def description(told: Description) -> dict[str, Any]:
@@ -91,7 +84,8 @@ def _sites(told: Description) -> dict[str, Any]:
     }
 
 
-def state(told: State) -> dict[str, Any]:
+def state(told: State, client: str | None = None) -> dict[str, Any]:
+    """Of the requests it has only the client's own: others' words have no place here."""
     lists = ("running", "queue", "waiting", "unknown", "suspended", "runs")
     return {
         **_only(told, "mode", "cause", "simulated", *lists),
@@ -100,8 +94,10 @@ def state(told: State) -> dict[str, Any]:
         "vessels_in_use": {
             name: _only(held, "volume_ul", "contents_ul", "contents_mg", "undissolved")
             for name, held in told.vessels.items()
-            if held["volume_ul"][1] > 0
+            if held["volume_ul"][1] > 0 and not held.get("withheld")
         },
+        "not_yours": " ".join(name for name, held in told.vessels.items() if held.get("withheld"))
+        or None,
         **({"warm_celsius": warm} if (warm := _warm(told)) else {}),
         "calibration": {
             name: _only(each, "status", "reason") for name, each in told.calibration.items()
@@ -110,9 +106,11 @@ def state(told: State) -> dict[str, Any]:
             name: _only(each, "value", "unit", "quality") for name, each in told.sensors.items()
         },
         "offline": [name for name, device in told["devices"].items() if not device["online"]],
-        "next": "Only a technician can reset it. Tell the person that you work for."
-        if told.mode == "stopped"
-        else None,
+        "your_requests": [
+            _only(each, "request", "text")
+            for each in told.get("requests", ())
+            if each["by"] == client
+        ],
     }
 
 
@@ -140,15 +138,21 @@ def _tips(told: State) -> dict[str, Any]:
 
 
 def check(told: Check) -> dict[str, Any]:
-    return _only(told, "allowed", "violations", "needs_approval", "vessels", "predicted")
+    """A blind run's has nothing `predicted`."""
+    vessels = (told.get("predicted") or {}).get("vessels", {})
+    return {
+        **_only(told, "allowed", "violations", "needs_approval", "vessels", "predicted"),
+        "note": _BOUND if any("bound" in each for each in vessels.values()) else None,
+    }
 
 
 def progress(told: Run) -> dict[str, Any]:
-    return _only(told, "run", "samples_used", "max_samples", "best")
+    return _only(told, "run", "samples_used", "max_samples", "checks_used", "max_checks", "best")
 
 
 def run(told: Run) -> dict[str, Any]:
-    return {**progress(told), **_only(told, "status", "task", "target", "plan", "rules", "verdict")}
+    terms = _only(told, "status", "task", "target", "finish", "plan", "rules", "verdict")
+    return {**progress(told), **terms, "blind": told.get("blind") or None}
 
 
 def record(told: Record, its_run: Run | None, *, in_history: bool = False) -> dict[str, Any]:
@@ -171,8 +175,14 @@ def record(told: Record, its_run: Run | None, *, in_history: bool = False) -> di
             }
             for each in told.observations
         ],
-        "next": None if in_history else _NEXT.get(told.status),
+        "meaning": None if in_history else _MEANING.get(told.status),
+        "next": None if in_history else _next(told),
     }
+
+
+def _next(told: Record) -> str | None:
+    is_uncalibrated = any(each.kind == "calibration" for each in told.violations)
+    return _UNCALIBRATED if told.status == "refused" and is_uncalibrated else _NEXT.get(told.status)
 
 
 def _observation(told: Observation, in_history: bool) -> dict[str, Any]:
@@ -189,5 +199,6 @@ def refusal(head: str, violations: list[Violation], detail: str | None = None) -
     lines = [head, *filter(None, [detail])]
     for found in violations:
         lines.append(f"- steps[{found.step}] breaks '{found.rule}': {found.message}")
-        lines.append(f"  Remedy: {found.remedy}")
+        if found.kind != "stopped":  # its remedy is a technician's
+            lines.append(f"  Remedy: {found.remedy}")
     return "\n".join(lines)
