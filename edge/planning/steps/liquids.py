@@ -22,7 +22,7 @@ from protocol.operations import (
     SeeDissolved,
 )
 from protocol.steps import Dispense, Manual, Mix, Transfer, Wash
-from protocol.units import all_counted, units_for
+from protocol.units import Unit, all_counted, units_for
 from protocol.volume import nanolitres
 
 AdditionT = TypeVar("AdditionT", Dispense, Mix, Transfer, Manual)
@@ -34,11 +34,12 @@ class _Addition(StepKind[AdditionT]):
     @staticmethod
     def useless_keys(layout: Layout) -> list[str]:
         reagents = layout.station.reagents
-        keys = {
+        keys: dict[Unit, tuple[str, ...]] = {
             "mg": ("mass_mg", "recipe_mg", "add_mg"),
             "mmol": ("amount_mmol", "recipe_mmol", "add_mmol"),
         }
-        useless = [key for unit in keys.keys() - units_for(reagents) for key in keys[unit]]
+        usable = units_for(reagents)
+        useless = [key for unit in keys if unit not in usable for key in keys[unit]]
         has_solids = any(reagent.is_solid for reagent in reagents.values())
         return useless if has_solids else [*useless, "tolerance_mg", "until_dissolved"]
 

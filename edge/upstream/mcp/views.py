@@ -197,8 +197,9 @@ def _observation(told: Observation, in_history: bool) -> dict[str, Any]:
 
 def refusal(head: str, violations: list[Violation], detail: str | None = None) -> str:
     lines = [head, *filter(None, [detail])]
+    is_stopped = any(found.kind == "stopped" for found in violations)
     for found in violations:
         lines.append(f"- steps[{found.step}] breaks '{found.rule}': {found.message}")
-        if found.kind != "stopped":  # its remedy is a technician's
+        if not is_stopped:  # then there is one thing to do, whatever else is wrong
             lines.append(f"  Remedy: {found.remedy}")
     return "\n".join(lines)
