@@ -33,6 +33,7 @@ MOST_VALUES = [
 ] * 1000
 MOST_NAMES = [{**MOST_VALUES[0], "add_ul": dict.fromkeys(NAMES, 1.5)}] * 1000
 MOST_STEPS = [{"do": "wait", "seconds": 0}] * 1000
+MOST_WELLS = [{"do": "measure", "kind": "colour", "vessels": ["plate/*"] * 16}] * 16
 MOST_ERRORS = [dict.fromkeys(map(str, range(60)), 0) | {"do": "wait"}] * 1000
 
 _ZONE = '[[rule]]\nname = "z{}"\nkind = "volume"\nvessels = "plate/*"\nmax_ul = 300\n'
@@ -64,7 +65,7 @@ WORST: dict[str, Worst] = {
     "action.cancel": Worst("technician", [{**each, **_REASON} for each in _RECORDS]),
     "action.check": Worst(
         "observer",
-        [{"steps": steps} for steps in _STEPS],
+        [{"steps": steps} for steps in (*_STEPS, MOST_WELLS)],
         ({"steps": MOST_ERRORS}, {"steps": MOST_NAMES}),
     ),
     "action.confirm": Worst(

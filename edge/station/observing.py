@@ -39,6 +39,7 @@ class Observing:
         self._devices = devices
         self._book = book
         self._artifacts = artifacts
+        self._last_put: tuple[Artifact, tuple[str, bool]] | None = None
 
     async def observe(self, need: Observe, client: str) -> dict[str, Any]:
         (operation, sensed), layout = need.done[-1], self._rules.layout
@@ -157,7 +158,7 @@ class Observing:
             files = [*files, Artifact("plot", "image/png", plot)]
         links = []
         for file in files:
-            digest, kept = self._artifacts.put(file.content, file.media_type)
+            digest, kept = self._put(file)
             links.append(
                 {
                     "name": file.name,
@@ -168,3 +169,10 @@ class Observing:
                 }
             )
         return links
+
+    def _put(self, file: Artifact) -> tuple[str, bool]:
+        """Every well of a plate links to the same picture, which is written once."""
+        last = self._last_put
+        if last is None or last[0] is not file:
+            last = self._last_put = file, self._artifacts.put(file.content, file.media_type)
+        return last[1]

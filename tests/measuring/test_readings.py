@@ -1,5 +1,6 @@
 """Any reading as an observation, and a whole plate in one step."""
 
+import json
 from dataclasses import replace
 from math import nan
 
@@ -21,9 +22,9 @@ PLATE = {"vessels": ["plate/*"]}
 WRONG = {"plate/H1": 4.5, "plate/H2": nan, "plate/H3": "0.5", "plate/H4": None}
 
 
-@pytest.fixture(scope="module")
-def station():
-    """The colour example, whose reader also gives a hundredth of each well's red as `od600`."""
+@pytest.fixture(scope="module", autouse=True)
+def od600():
+    """The example's reader also gives a hundredth of each well's red as `od600`."""
     construct, scan = LadsReader.__init__, instruments.Reader.sense
 
     def declare(self, setup):
@@ -37,6 +38,14 @@ def station():
         red = self.well(sense.vessel).get("red", 0) / 100
         return Sensed({"value": WRONG.get(sense.vessel, red)})
 
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LadsReader, "__init__", declare)
+        patch.setattr(instruments.Reader, "sense", sense)
+        yield
+
+
+@pytest.fixture(scope="module")
+def station():
     async def note(device, perform, permit):
         station.performed.append(permit.operation)
         sensed = await perform(permit)
@@ -45,9 +54,7 @@ def station():
             return replace(sensed, wells=wells)
         return sensed
 
-    with pytest.MonkeyPatch.context() as patch, VirtualStation() as station:
-        patch.setattr(LadsReader, "__init__", declare)
-        patch.setattr(instruments.Reader, "sense", sense)
+    with VirtualStation() as station:
         station.performed, station.around_operations = [], note
         yield station.start()
 
@@ -99,6 +106,27 @@ def test_a_plate_is_read_in_one_operation(station):
     assert station.observer.call("action.get", id=record["id"]) == record
 
 
+def test_384_wells_make_a_small_record():
+    with VirtualStation() as station:
+        plate = json.loads(station.read("plate.json"))
+        well = {**plate["wells"]["A1"], "diameter": 3}
+        plate["ordering"] = [[f"{row}{n}" for row in "ABCDEFGHIJKLMNOP"] for n in range(1, 25)]
+        plate["wells"] = {
+            name: {**well, "x": 12.13 + 4.5 * x, "y": 76.49 - 4.5 * y}
+            for x, column in enumerate(plate["ordering"])
+            for y, name in enumerate(column)
+        }
+        station.write("plate.json", json.dumps(plate))
+        station.edit("bench.toml", "rows = 8\ncolumns = 12", "rows = 16\ncolumns = 24")
+        station.edit("bench.toml", "pitch_mm = 9", "pitch_mm = 4.5")
+        station.start(commission=False).technician.call("station.reset", reason="a test")
+        record = station.coordinator.do({**OD, **PLATE})
+    assert [each["vessel"] for each in record["observations"]] == [
+        f"plate/{name}" for name in plate["wells"]
+    ]
+    assert len(json.dumps(record)) < 256 * 1024
+
+
 @pytest.mark.parametrize(("device", "operations"), [("camera", 1), ("reader", 3)])
 def test_many_wells_have_a_colour_each(station, device, operations):
     wells = ["plate/C1", "plate/C2", "plate/C3"]
@@ -139,6 +167,18 @@ def test_what_supports_no_claim(station, step, claimed, problem):
     verdict = client.call("run.close", run=run, claim=claim)["verdict"]
     assert not verdict["supported"]
     assert problem in " ".join(verdict["problems"])
+
+
+def test_a_ph_asked_for_as_a_reading_needs_its_calibration():
+    step = {"do": "measure", "kind": "reading", "reading": "ph"}
+    with VirtualStation("ph") as station:
+        station.start(commission=False).technician.call("station.reset", reason="a test")
+        assert [each["kind"] for each in station.coordinator.check(step)["violations"]] == [
+            "calibration"
+        ]
+        station.commission()
+        (seen,) = station.coordinator.do(step)["observations"]
+    assert seen["ph"] == seen["value"] is not None
 
 
 def test_a_vessel_that_the_device_does_not_serve_is_refused(station):
