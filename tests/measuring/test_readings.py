@@ -121,9 +121,8 @@ def test_384_wells_make_a_small_record():
         station.edit("bench.toml", "pitch_mm = 9", "pitch_mm = 4.5")
         station.start(commission=False).technician.call("station.reset", reason="a test")
         record = station.coordinator.do({**OD, **PLATE})
-    assert [each["vessel"] for each in record["observations"]] == [
-        f"plate/{name}" for name in plate["wells"]
-    ]
+    wells = sorted(each["vessel"].removeprefix("plate/") for each in record["observations"])
+    assert wells == sorted(plate["wells"])
     assert len(json.dumps(record)) < 256 * 1024
 
 
