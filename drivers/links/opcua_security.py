@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from pydantic import Field, model_validator
 
+from drivers.links.key_files import is_der, read_certificate, read_file
 from protocol.model import InputError, Model, Reference
 
-MAX_FILE_BYTES = 64 * 1024
 LEAST_KEY_BITS, MOST_KEY_BITS = 2048, 4096
 
 File = Annotated[str, Field(min_length=1)]
@@ -96,32 +96,8 @@ def mismatch(
     return None
 
 
-def _read(path: Path, key: str, *, secret: bool = False) -> bytes:
-    try:
-        status = path.stat()
-        if not path.is_file() or status.st_size > MAX_FILE_BYTES:
-            raise InputError(f"must be a file of at most {MAX_FILE_BYTES // 1024} KiB", key)
-        if secret and status.st_mode & 0o007:
-            raise InputError(f"{path.name} is open to every user; run chmod o= on it", key)
-        return path.read_bytes()
-    except OSError as error:
-        # Not the name: a password typed here by mistake must not reach a log.
-        raise InputError(f"its file cannot be read: {error.strerror}", key) from None
-
-
-def _is_der(path: Path) -> bool:
-    return path.suffix.lower() == ".der"
-
-
 def _certificate(path: Path, key: str) -> x509.Certificate:
-    content = _read(path, key)
-    parse = x509.load_der_x509_certificate if _is_der(path) else x509.load_pem_x509_certificate
-    try:
-        certificate = parse(content)
-    except ValueError:
-        raise InputError(
-            f"{path.name} is not a certificate: PEM, or DER if named .der", key
-        ) from None
+    certificate = read_certificate(path, key)
     public = certificate.public_key()
     if not (
         isinstance(public, rsa.RSAPublicKey) and LEAST_KEY_BITS <= public.key_size <= MOST_KEY_BITS
@@ -131,9 +107,9 @@ def _certificate(path: Path, key: str) -> x509.Certificate:
 
 
 def _private_key(path: Path, certificate: x509.Certificate) -> rsa.RSAPrivateKey:
-    content = _read(path, "private_key", secret=True)
+    content = read_file(path, "private_key", secret=True)
     parse = (
-        serialization.load_der_private_key if _is_der(path) else serialization.load_pem_private_key
+        serialization.load_der_private_key if is_der(path) else serialization.load_pem_private_key
     )
     try:
         key = parse(content, None)
@@ -147,7 +123,7 @@ def _private_key(path: Path, certificate: x509.Certificate) -> rsa.RSAPrivateKey
 
 def _password(path: Path) -> str:
     try:
-        lines = _read(path, "password_file", secret=True).decode("utf-8-sig").strip("\r\n")
+        lines = read_file(path, "password_file", secret=True).decode("utf-8-sig").strip("\r\n")
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text", "password_file") from None
     if not lines or "\n" in lines:

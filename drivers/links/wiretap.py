@@ -25,7 +25,7 @@ class StandIn(Protocol):
     def port(self, on_bytes: Callable[[bytes], None], on_lost: Callable[[str], None]) -> Port: ...
 
     async def answer(self, request: str) -> list[str]:
-        """An OPC UA server's values, each encoded in hex."""
+        """An OPC UA or SiLA server's values, each encoded in hex."""
 
 
 class Wiretap:

@@ -9,7 +9,7 @@ from drivers.profiles.model import Profile
 from protocol.model import InputError
 from protocol.names import require
 
-PROTOCOLS = ("modbus", "opcua", "line")
+PROTOCOLS = ("modbus", "opcua", "line", "sila")
 BUNDLED = Path(__file__).with_name("bundled")
 
 

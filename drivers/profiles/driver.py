@@ -7,7 +7,7 @@ from contextlib import suppress
 from math import inf, isfinite
 from typing import ClassVar, NamedTuple
 
-from drivers.base import Driver, Setup
+from drivers.base import Driver, Sensed, Setup
 from drivers.confirm import after_acting, before_acting, looks
 from drivers.errors import DeviceError, LinkDown, Misconfigured, NotDone, WrongDevice
 from drivers.links.common import NotSent
@@ -124,7 +124,7 @@ def _found(check: Check, sample: Sample) -> object:
     return sample.raw if number is None else f"{number:.15g}"
 
 
-def _safe_orders(command: Command) -> list[Order]:
+def safe_orders(command: Command) -> list[Order]:
     stop = [Order.to_switch(command.stop)] if command.stop else []
     return stop if command.safe is None else [*stop, Order.to_set(command, command.safe)]
 
@@ -194,23 +194,19 @@ class ProfileDriver(Driver):
             readings |= dict.fromkeys(self._profile.readings if spoilt is None else spoilt, BAD)
         return readings
 
-    async def perform(self, permit: Permit) -> None:
+    async def perform(self, permit: Permit) -> Sensed | None:
         operation, commands = permit.operation, self._profile.commands
         if not (isinstance(operation, SetControl) and operation.control in commands):
-            await super().perform(permit)
-            return
+            return await super().perform(permit)
         name, value, command = operation.control, operation.value, commands[operation.control]
         if value is None:
             await self._make_safe({name: command})
-            return
+            return None
         if not (command.min <= value <= command.max and is_multiple(value, command.resolution)):
             raise NotDone(f"{value:g} is outside the range or steps of {self.name}'s {name}")
         setting = Order.to_set(command, value)
         with before_acting():
-            self._require_marks()
-            await self._check_settings()
-            if faults := self._active_faults(await self._read(self._profile.faults)):
-                raise NotDone(f"{self.name} reports {'; '.join(faults.values())}")
+            await self._require_fit()
             (before,) = await self._bus.read([setting.read_back])
         await self._send(permit, setting)
         with after_acting():
@@ -226,6 +222,7 @@ class ProfileDriver(Driver):
                     await self._send(permit, start)
                 if await self._unconfirmed([start, setting], command.confirm_s):
                     raise DeviceError(f"{self.name} did not start at that {name}")
+        return None
 
     async def halt(self) -> None:
         await self._halt(self._profile.commands.values())
@@ -250,6 +247,12 @@ class ProfileDriver(Driver):
     def _require_marks(self) -> None:
         if not self._has_marks:
             raise NotSent(f"{self.name} has not passed its identity check")
+
+    async def _require_fit(self) -> None:
+        self._require_marks()
+        await self._check_settings()
+        if faults := self._active_faults(await self._read(self._profile.faults)):
+            raise NotDone(f"{self.name} reports {'; '.join(faults.values())}")
 
     async def _check_settings(self) -> None:
         settings = self._settings
@@ -306,7 +309,7 @@ class ProfileDriver(Driver):
     async def _halt(self, commands: Iterable[Command]) -> None:
         self._require_marks()
         # All are queued at once, so that one which fails does not keep the rest on.
-        orders = [order for command in commands for order in _safe_orders(command)]
+        orders = [order for command in commands for order in safe_orders(command)]
         halts = [self._bus.halt(order.point, order.raw) for order in orders]
         for failure in await asyncio.gather(*halts, return_exceptions=True):
             if failure:
@@ -320,7 +323,7 @@ class ProfileDriver(Driver):
             unsafe = [
                 name
                 for name, command in commands.items()
-                if await self._unconfirmed(_safe_orders(command), command.confirm_s)
+                if await self._unconfirmed(safe_orders(command), command.confirm_s)
             ]
         if unsafe:
             raise DeviceError(f"{self.name} did not make {', '.join(unsafe)} safe")

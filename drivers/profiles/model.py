@@ -190,13 +190,18 @@ class Command(Point):
     def resolution(self) -> float:
         return self.raw_step * self.scale
 
+    @property
+    def may_start_itself(self) -> bool:
+        """Sending the value can undo `stop`."""
+        return False
+
     @model_validator(mode="after")
     def _is_bounded_and_can_be_confirmed(self) -> Self:
         if self.min >= self.max:
             raise InputError("must be above min", "max")
         if self.start and not self.stop:
             raise InputError("is required, to undo start", "stop")
-        if self.stop and not self.start:
+        if self.stop and not (self.start or self.may_start_itself):
             raise InputError("is required, or it would stay stopped", "start")
         if self.read_back is None and not self.reads_itself:
             raise InputError("is required, to confirm that the device obeyed", "read_back")
@@ -231,10 +236,14 @@ class Profile(Model):
         """Opens nothing. Raises InputError, or pydantic's ValidationError for the options."""
         raise NotImplementedError
 
+    @property
+    def measures_on_demand(self) -> bool:
+        return False
+
     @model_validator(mode="after")
     def _names_are_clear(self) -> Self:
         names = [*self.readings, *self.faults, *self.commands]
-        if not (self.readings or self.commands):
+        if not (self.readings or self.commands or self.measures_on_demand):
             raise InputError("give readings, commands or both")
         if len(names) > MAX_POINTS:
             raise InputError(f"has more than {MAX_POINTS} readings, faults and commands")

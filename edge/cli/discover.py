@@ -24,7 +24,7 @@ def discover(
         list[str] | None, typer.Option(help="SLOT=MODEL or SLOT=SERIAL, for an OT-2's modules.")
     ] = None,
 ) -> None:
-    """Print a draft profile of an OPC UA LADS device, or draft an Opentrons robot's station."""
+    """Print a draft profile of a SiLA or OPC UA LADS device, or draft an Opentrons station."""
     from drivers.errors import DeviceError
 
     is_robot = ":" in device  # No name has one.
@@ -44,14 +44,13 @@ def discover(
 def _draft_profile(device: str, browse_name: str | None, folder: Folder) -> None:
     import asyncio
 
-    from drivers.profiles.lads import draft
-    from edge.files.opcua_device import opcua_link
+    from edge.files.undrafted_device import drafter_for
     from edge.service.logs import logging_to_stderr
 
     with reporting():
-        link = opcua_link(folder, device)
+        draft = drafter_for(folder, device, browse_name)
     with logging_to_stderr():  # Standard output is the profile.
-        say(asyncio.run(draft(link, browse_name)).removesuffix("\n"))
+        say(asyncio.run(draft()).removesuffix("\n"))
 
 
 def _draft_station(address: str, labware: list[str], modules: list[str], folder: Folder) -> None:

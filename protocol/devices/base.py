@@ -17,7 +17,7 @@ class Link(Model):
 
     address: Annotated[str, Field(min_length=1)]
     """A serial port (relative to the station's folder, or absolute), or a URL: `socket://`,
-    `rfc2217://`, `tcp://` (Modbus), `opc.tcp://`, `http://`, `rtsp://`."""
+    `rfc2217://`, `tcp://` (Modbus), `opc.tcp://`, `sila://`, `http://`, `rtsp://`."""
     baud: Annotated[int, Field(ge=300, le=4_000_000)] = 9600
     """Serial line speed."""
     format: Annotated[str, Field(pattern=r"^[78][NEO][12]$")] = "8N1"

@@ -12,11 +12,10 @@ import pytest
 
 from drivers.errors import DeviceError, LinkDown, WrongDevice
 from drivers.plugin import replay_trace
-from drivers.profiles.lads import draft
 from edge.files.folder import Folder
-from edge.files.opcua_device import opcua_link
 from edge.files.station_file import load_station
 from edge.files.toml_file import FileError
+from edge.files.undrafted_device import drafter_for
 from harness.rig import rule, rules_of, wait_until
 from harness.shared_data import shared_data
 from protocol.operations import Sense
@@ -97,8 +96,8 @@ async def test_the_example_calls_its_method_only_under_a_permit(address, folder,
 async def test_a_browsed_device_needs_only_its_bounds(address, folder, make):
     station = write_station(folder, "", address, SECURITY)
     with pytest.raises(WrongDevice, match="'Incubator', 'Reader'"):
-        await draft(opcua_link(station, "device"))
-    text = await draft(opcua_link(station, "device"), "Incubator")
+        await drafter_for(station, "device")()
+    text = await drafter_for(station, "device", "Incubator")()
     assert '# "Trace" has no single number' in text
     with pytest.raises(FileError, match=r"commands\.shelf_heat\.min: is required"):
         make(text, address, SECURITY)
