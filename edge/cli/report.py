@@ -19,13 +19,14 @@ def report(
     ] = None,
     directory: Dir = HERE,
 ) -> None:
-    """Write a run's report.html, report.json and trajectory.json (ATIF), from the journal."""
+    """Write a run's report.html, report.json, samples.csv and trajectory.json (ATIF)."""
     from edge.files.station_file import load_station
     from edge.journal.store import Store
     from edge.runs.atif import trajectory
     from edge.runs.history import RunHistory
     from edge.runs.page import page
     from edge.runs.report import report_on
+    from edge.runs.table import samples_csv
 
     folder = Folder(directory)
     with reporting():
@@ -35,6 +36,7 @@ def report(
         texts = {
             "report.html": page(found),
             "report.json": json.dumps(found, indent=1, ensure_ascii=False),
+            "samples.csv": samples_csv(found),
             "trajectory.json": json.dumps(trajectory(found), indent=1, ensure_ascii=False),
         }
         # A run's name is a client's text, and must not choose the place.
