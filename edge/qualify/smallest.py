@@ -57,12 +57,14 @@ def smallest_trial(name: str, described: Table, state: Table, choice: Choice) ->
         words = "Park the head and take a picture" if gantry else "Take a picture"
         return Trial(words, {"do": "measure", "kind": "image", "device": name}, gantry)
     is_calibrated = state["calibration"].get(name, {}).get("status") != "required"
-    for kind in device["measures"] if is_calibrated else ():
-        step = {"do": "measure", "kind": kind, "device": name}
-        if device["kind"] == "reader":
+    offered = [{"kind": kind} for kind in device["measures"]]
+    offered += ({"kind": "reading", "reading": each} for each in device["measurements"])
+    for what in offered if is_calibrated else ():
+        step = {"do": "measure", **what, "device": name}
+        if device["kind"] == "reader" or ("reading" in what and device.get("vessels")):
             served = (each for each in described["vessels"] if fnmatchcase(each, device["vessels"]))
             step["vessel"] = next(served)
-        return Trial(f"Measure the {kind} once", step)
+        return Trial(f"Measure the {what.get('reading', what['kind'])} once", step)
     return None
 
 

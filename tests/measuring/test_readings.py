@@ -8,6 +8,7 @@ import pytest
 
 from drivers.base import Sensed
 from drivers.lads_reader import LadsReader
+from edge.qualify.smallest import Choice, smallest_trial
 from harness.rig import dispense
 from harness.virtual import VirtualStation
 from harness.virtual.stand_ins import instruments
@@ -224,6 +225,13 @@ def test_a_description_lists_only_what_is_measured(station):
         "reader": ["colour", "spectrum", "fluorescence"],
     }
     assert devices["reader"]["measurements"]["od600"]["per_well"]
+
+
+def test_first_contact_tries_a_measurement(station):
+    described = station.observer.call("station.describe")
+    described["devices"]["reader"] |= {"senses": [], "measures": []}
+    trial = smallest_trial("reader", described, station.state(), Choice())
+    assert station.technician.do(trial.step)["observations"][0]["reading"] == "od600"
 
 
 def test_the_twin_gives_the_same_form_and_invents_nothing(station):

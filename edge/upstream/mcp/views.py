@@ -60,6 +60,7 @@ def description(told: Description) -> dict[str, Any]:
         "measures",
         "controls",
         "readings",
+        "measurements",
         "min_dose_ul",
         "min_dose_mg",
         "resolution_ul",
