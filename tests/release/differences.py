@@ -22,7 +22,9 @@ OF_THE_MOMENT = (
 # Paths that test_surface.py holds to what they offered.
 GROWING = ("describe/steps_schema",)
 # Where 1.0.0 was wrong: the path, and why today's answer is the right one.
-CORRECTED: dict[str, str] = {}
+CORRECTED: dict[str, str] = {
+    "describe/devices/io/measures": "a relay that is called `light` measures no colour",
+}
 
 
 def differences(then, now, path=""):
