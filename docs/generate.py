@@ -105,7 +105,7 @@ def method_sections():
         schema = Schema(method.params.model_json_schema())
         roles = "any" if method.roles == ANYONE else ", ".join(f"`{r}`" for r in method.roles)
         result = RESULTS[name].__name__ if name in RESULTS else None
-        gives = f" Result: [{result}](results.md#{result.lower()})." if result else ""
+        gives = f" Result: [{result}](#{result.lower()})." if result else ""
         yield from (f"## {name}", f"{one_line(method.summary)} Roles: {roles}.{gives}")
         yield from schema.keys(schema.root)
         yield from schema.sections(schema.parts(), "###")
@@ -127,7 +127,7 @@ def result_sections():
         ]
         extends = " and ".join(f"[{base}](#{base.lower()})" for base in bases)
         about = f"All of {extends}, and these." if bases else model.get("description", "")
-        yield from (f"## {name}", one_line(about.partition("\n\n")[0]))
+        yield from (f"### {name}", one_line(about.partition("\n\n")[0]))
         yield table(["Key", "Value", "Meaning"], rows)
 
 
@@ -172,11 +172,13 @@ def pages():
             "exit status is 0 for done, 1 for refused or failed, and 2 for bad input.",
             *commands,
         ],
-        "methods.md": ["# Methods", "See also [the protocol](../protocol.md).", *method_sections()],
-        "results.md": [
-            "# Results",
-            "What [the methods](methods.md) answer. A later release may add keys and values. "
-            "`protocol.describe` also says which keys may be left out.",
+        "methods.md": [
+            "# Methods",
+            "See also [the protocol](../protocol.md).",
+            *method_sections(),
+            "## Results",
+            "A later release may add keys and values. `protocol.describe` also says which keys may "
+            "be left out.",
             *result_sections(),
         ],
         "steps.md": [
