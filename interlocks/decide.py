@@ -73,9 +73,13 @@ def stopped(cause: str) -> Violation:
 class Interlock:
     """One station's limits and one set of rules. Raises InputError if they do not fit."""
 
-    def __init__(self, layout: Layout, rules: Sequence[Rule], outcomes: Outcomes) -> None:
+    def __init__(
+        self, layout: Layout, rules: Sequence[Rule], outcomes: Outcomes, *, is_blind: bool = False
+    ) -> None:
         self.layout, self.outcomes = layout, outcomes
         self.book, self.mechanisms = RuleBook(rules, layout), Mechanisms(layout)
+        for check in self.book.checks:
+            check.is_blind = is_blind
         self.thermometry = Thermometry(layout)
         self._zones = {
             f"the zone '{check.name}'": barrier

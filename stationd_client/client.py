@@ -134,6 +134,7 @@ class AsyncClient:
 
     async def open_run(
         self,
+        /,
         task: str,
         *,
         id: str | None = None,
@@ -142,13 +143,15 @@ class AsyncClient:
         lease_s: float | None = None,
         plan: Steps | None = None,
         rules: str | None = None,
+        **terms: Any,
     ) -> Run:
         """Takes sole use of the station. Until the run is closed, every action of this token is in
-        it. `target` is such as `{"lab": [60, 20, -10]}`, and `rules` is a whole rules file."""
+        it. `target` is such as `{"lab": [60, 20, -10]}`, and `rules` is a whole rules file.
+        `terms` are the other parameters of `run.open`, such as `client`, `blind` and `finish`."""
         given = {"task": task, "target": target, "max_samples": max_samples, "plan": plan}
         given |= {"run": new_id() if id is None else id, "rules": rules}
         lease = {} if lease_s is None else {"lease_s": lease_s}
-        return Run(await self.call("run.open", **given, **lease))
+        return Run(await self.call("run.open", **given, **lease, **terms))
 
     async def history(self, run: str | None = None) -> Run:
         """A run with all its samples and actions. Your open one, if left out."""

@@ -143,8 +143,10 @@ class Check(dict[str, Any]):
     def __repr__(self) -> str:
         if not self.allowed:
             return _lines("Not allowed", *self.violations)
-        vessels = (f"{name}: {_fields(held)}" for name, held in self.predicted["vessels"].items())
         warnings = (f"step {each['step']}: {each['message']}" for each in self.get("warnings", ()))
+        if "predicted" not in self:  # in a blind run
+            return _lines("Allowed", *warnings)
+        vessels = (f"{name}: {_fields(held)}" for name, held in self.predicted["vessels"].items())
         return _lines(f"Allowed; about {self.predicted['duration_s']:.0f} s", *warnings, *vessels)
 
 

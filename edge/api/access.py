@@ -8,6 +8,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
+from edge.api.blind.views import blind_run
 from edge.api.logins import Failures, Keyring
 from edge.api.tokens import Holder
 from edge.sharing.share import payer
@@ -23,8 +24,9 @@ SUBPROTOCOL = "stationd"
 _TOKEN_SUBPROTOCOL = "bearer."
 
 
-async def authenticate(request: web.Request) -> Holder:
-    """Raises HTTP 401, or 429 to an address that keeps giving wrong tokens."""
+async def authenticate(request: web.Request, *, even_if_blind: bool = False) -> Holder:
+    """Raises HTTP 401, or 429 to an address that keeps giving wrong tokens, or 403 to the
+    coordinator of a blind run."""
     scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
     if scheme.lower() != "bearer":
         _, _, token = request.headers.get(hdrs.SEC_WEBSOCKET_PROTOCOL, "").partition(
@@ -33,6 +35,8 @@ async def authenticate(request: web.Request) -> Holder:
     if token := token.strip():
         if holder := await request.app[KEYRING].holder_of(token):
             payer.set(request.app[STATION].shares.of(holder.name))
+            if blind_run(request.app[STATION], holder.name, holder.role) and not even_if_blind:
+                raise web.HTTPForbidden(text="This is not for the coordinator of a blind run.")
             return holder
         if wait_s := request.app[FAILURES].count(request.remote or "", time.monotonic()):
             refusal = web.HTTPTooManyRequests(

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from edge.api import messages
+from edge.api.blind.answers import answer
 from edge.api.errors import NOT_ALLOWED, UNKNOWN_METHOD, RpcError
 from edge.api.registry import Call, Method, methods
 from edge.files.validation import require_modest, validate
@@ -61,7 +62,7 @@ class Exchange:
             if journal.failure or journal.is_backlogged:
                 await journal.flush()
         self.may_be_dropped = method.atomic or not method.changes
-        return await method.handler(call, params)
+        return await answer(method, call, params)
 
     async def be_on_disk(self, station: Station) -> None:
         """Nothing is reported before it is recorded."""

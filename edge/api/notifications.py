@@ -15,7 +15,10 @@ def notification(seq: int, time: float, topic: str, data: str) -> str:
 
 
 def data_of(row: Row) -> str:
-    """An observation's data is the observation itself, with the `id` of its action."""
+    """An observation's data is the observation itself, with the `id` of its action. A run's right
+    answers are left out."""
+    if row.topic == "station" and row.run and (event := json.loads(row.data)).pop("key", None):
+        return json.dumps(event)
     if row.topic != "observation":
         return row.data
     event = json.loads(row.data)

@@ -7,6 +7,7 @@ from typing import Any
 
 from edge.planning.rehearsal import Plan, Request
 from interlocks.decide import Rehearsed
+from interlocks.ledger import Ledger
 from protocol.operations import AwaitReading, Operation
 from protocol.records import OPEN_STATUSES, Record, Status, Violation
 
@@ -73,6 +74,13 @@ def not_reached(wait: AwaitReading) -> Ending:
 def broken(violations: Sequence[Violation]) -> str:
     """As the cause of a stop."""
     return f"rule '{violations[0].rule}' was broken. {violations[0].message}"
+
+
+def broken_in_a_vessel(violations: Sequence[Violation], ledger: Ledger) -> str:
+    """A blind run's coordinator is told the cause too, and the vessel may be somebody else's."""
+    if any(map(ledger.governance.is_blind, ledger.governance.runs)):
+        return f"rule '{violations[0].rule}' was broken. The action's record says how."
+    return broken(violations)
 
 
 def as_sent(request: Request) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, TypeVar
 
 from drivers.base import Sensed
-from edge.engine.action import Action, Ending, broken, cancellation, refusal
+from edge.engine.action import Action, Ending, broken_in_a_vessel, cancellation, refusal
 from edge.engine.hindsight import breaches_by_hand, breaches_by_weighing, breaches_in
 from edge.engine.needs import (
     Compute,
@@ -246,7 +246,8 @@ class Engine:
         elif doing is Doing.BY_HAND or self._was_weighed:
             yield from self._judge_in_hindsight(observation)
             if self._breaches:
-                raise Ending("failed", "What was added breaks a rule.", stop=broken(self._breaches))
+                cause = broken_in_a_vessel(self._breaches, self._ledger)
+                raise Ending("failed", "What was added breaks a rule.", stop=cause)
             if problem := observation.get("problem"):
                 raise Ending("failed", f"{self._done[-1][0].device} missed its target: {problem}")
             self._before = self._ledger.copy()
@@ -268,7 +269,8 @@ class Engine:
             if found := interlock.judge_measurement(vessel, observation):
                 drifted = sorted(ledger.contents(vessel).provenance.drifted)
                 yield from self._record_breach(found, accused.devices if accused else drifted)
-                raise Ending("failed", "A measurement is in a forbidden zone.", stop=broken(found))
+                cause = broken_in_a_vessel(found, ledger)
+                raise Ending("failed", "A measurement is in a forbidden zone.", stop=cause)
         yield Learn(observation, is_reference)
 
     def _look_back(self) -> Asking[Turn]:
@@ -279,7 +281,7 @@ class Engine:
         in_zone = [each for each in self._breaches if isinstance(each, InOutcomeZone)]
         if in_zone and not self._ledger.stop:
             # Stop, so that a person hears of a mix that was abandoned inside a zone.
-            self._ending.stop = self._ending.stop or broken(in_zone)
+            self._ending.stop = self._ending.stop or broken_in_a_vessel(in_zone, self._ledger)
         doubt = self._ledger.work.doubts.get(self._action.id)
         if doubt and (doubt.began.flows or doubt.began.operation.device):
             self._ending.status = "unknown"

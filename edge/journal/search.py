@@ -22,8 +22,10 @@ SEARCHED_CHARACTERS = 4_000_000
 _ROUTINE = frozenset({
     "progressed", "marked_suspect", "warned", "breached", "made_safe", "control_made_safe",
     "device_found", "declared", "sample_taken", "charted", "drift_traced", "heat_found",
+    "run_checked",
 })  # fmt: skip
 _BULKY = ("text", "correction", "evidence", "heating", "residues", "plan", "rules")
+_LEFT_OUT = (*_BULKY, "key")  # a run's right answers are sent to no client
 
 
 class _Test(NamedTuple):
@@ -76,7 +78,7 @@ class Search:
             return {"action": record} if record else None
         if self.only not in (None, "changes") or event["event"] in _ROUTINE:
             return None
-        change = {key: value for key, value in event.items() if key not in _BULKY}
+        change = {key: value for key, value in event.items() if key not in _LEFT_OUT}
         return {"change": change} if self._mentions_all(change) else None
 
     def _record(self, submission: Row) -> Record | None:

@@ -223,6 +223,15 @@ class Store:
         condition = "WHERE run = ?1 AND (?2 IS NULL OR topic = ?2) AND seq > ?3"
         return fitting(self._each(f"{condition} ORDER BY seq LIMIT ?4", run, topic, after, limit))
 
+    def observed_in(self, run: str, mentioning: str) -> Iterator[Row]:
+        """The observations of a run's actions that have this text in them."""
+        return self._each(
+            "WHERE action IN (SELECT action FROM events WHERE run = ?)"
+            " AND topic = 'observation' AND instr(data, ?)",
+            run,
+            mentioning,
+        )
+
     def of_kinds(self, events: Sequence[str], after: int, until: int) -> list[Row]:
         """Events of these kinds in the topic `station`."""
         return self._rows(

@@ -3,6 +3,7 @@
 from collections.abc import Container, Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from edge.planning.others_samples import discreet, keep_off, others_samples
 from edge.planning.planner import Planner
 from edge.planning.steps.base import Earlier
 from edge.planning.unplannable import Unplannable
@@ -105,6 +106,7 @@ class Rehearsal:
         # A well that the action names is not "clean" for its own mixes, even before it is filled.
         self._taken.update(name for step in steps for name in planner[step].named_vessels(step))
         last_filled, operations = None, 0
+        others = others_samples(self._request.run, planner.layout, self.ledger)
         for index, step in enumerate(steps):
             kind, already_out = planner[step], leases.run_out(self.ledger)
             plan.warnings += kind.warnings(step, index, self.ledger)
@@ -114,13 +116,16 @@ class Rehearsal:
                 rehearsed = yield from self._prove_and_play(
                     step, vessel, MAX_OPERATIONS - operations
                 )
+                if others:
+                    handled = (name for each in rehearsed.footprints for name in each.vessels)
+                    keep_off(others, (vessel, *rehearsed.changes, *handled))
                 operations += len(rehearsed.proofs) + len(rehearsed.operations)
             except Unplannable as problem:
-                plan.add([problem.violation], index)
+                plan.add(discreet([problem.violation], others), index)
                 return
             plan.vessels.append(vessel)
             plan.steps.append(rehearsed)
-            plan.add(rehearsed.violations, index)
+            plan.add(discreet(rehearsed.violations, others), index)
             self._warn_of_leases(already_out, index)
             if vessel and kind.fills(step):
                 last_filled = vessel

@@ -1,7 +1,6 @@
 """The rules and taught offsets in force, as an interlock and a planner."""
 
 import asyncio
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from edge.sharing.slices import off_the_loop
 from interlocks.decide import Interlock
 from interlocks.ledger import Ledger
 from interlocks.prediction.outcomes import Outcomes
-from interlocks.rules.base import Rule
+from protocol.events import RunOpened
 from protocol.layout import Layout
 
 
@@ -51,14 +50,12 @@ class RulesInForce:
     def _bind(self, rules: Rules, ledger: Ledger) -> _Bound:
         layout = self.layout.taught(dict(ledger.deck.offsets_mm))
 
-        def planner(added: Sequence[Rule]) -> Planner:
-            return Planner(Interlock(layout, [*rules.file.rule, *added], self._outcomes))
-
-        bound = _Bound(layout, rules, planner([]), {}, {})
+        planner = Planner(Interlock(layout, rules.file.rule, self._outcomes))
+        bound = _Bound(layout, rules, planner, {}, {})
         for name, run in ledger.governance.runs.items():
             try:
-                if run.opened.rules is not None:
-                    bound.for_runs[name] = planner(rules_of_run(run.opened.rules, layout))
+                if own := self._for_run(run.opened, layout, rules):
+                    bound.for_runs[name] = own
             except FileError as error:
                 bound.unfit_runs[name] = str(error)
         return bound
@@ -66,8 +63,19 @@ class RulesInForce:
     def _take_up(self, bound: _Bound) -> None:
         self.layout, self.rules, self.planner, self.for_runs, self.unfit_runs = bound
 
-    def tightened(self, added: Sequence[Rule]) -> Planner:
-        return Planner(Interlock(self.layout, [*self.rules.file.rule, *added], self._outcomes))
+    def for_new_run(self, opened: RunOpened, *, by_coordinator: bool) -> Planner | None:
+        """None if the station's own will do. Raises FileError."""
+        return self._for_run(opened, self.layout, self.rules, by_coordinator=by_coordinator)
+
+    def _for_run(
+        self, opened: RunOpened, layout: Layout, rules: Rules, *, by_coordinator: bool = False
+    ) -> Planner | None:
+        if opened.rules is None and not opened.blind:
+            return None
+        together = list(rules.file.rule)
+        if opened.rules is not None:
+            together += rules_of_run(opened.rules, layout, by_coordinator=by_coordinator)
+        return Planner(Interlock(layout, together, self._outcomes, is_blind=opened.blind))
 
     def planner_for(self, run_id: str | None) -> Planner:
         return self.for_runs.get(run_id or "", self.planner)

@@ -6,12 +6,13 @@ from typing import Any
 
 SCHEMA_VERSION = "ATIF-v1.8"
 
-_TERMS = ("target", "max_samples", "plan", "rules", "opened_by")
+_TERMS = ("target", "max_samples", "max_checks", "blind", "finish", "plan", "rules", "opened_by")
 _FINDINGS = (
     "status",
     "samples_used",
     "best",
     "verdict",
+    "scores",
     "unsafe_attempts",
     "drift",
     "departures",

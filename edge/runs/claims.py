@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from edge.runs.history import RunHistory
@@ -13,7 +13,7 @@ from edge.runs.targets import is_colour
 _COLOUR_SLACK, _RELATIVE_SLACK = 0.0501, 0.005
 
 
-def verdict_on(
+def judge_claim(
     claim: Mapping[str, Any], history: RunHistory, samples: list[RunSample]
 ) -> dict[str, Any]:
     action, step = claim["action"], claim.get("step")
@@ -22,6 +22,7 @@ def verdict_on(
         return _verdict([f"The run has no action '{action}'."], None)
     record = history.record(submission)
     problems = [] if record.status == "done" else [f"The action is {record.status}, not done."]
+    problems += _wrong_answers(claim.get("answers", {}), history)
     observed = [each for each in record.observations if step in (None, each["step"])]
     if vessel := claim.get("vessel"):
         observed = [each for each in observed if each.get("vessel") == vessel]
@@ -47,6 +48,17 @@ def verdict_on(
 
 def _verdict(problems: list[str], evidence: dict[str, Any] | None) -> dict[str, Any]:
     return {"supported": not problems, "problems": problems, "evidence": evidence}
+
+
+def _wrong_answers(answers: Mapping[str, float], history: RunHistory) -> list[str]:
+    key, problems = history.opened.key, []
+    asked = (history.opened.finish or {}).get("answers", {})
+    for name, value in answers.items():
+        if name not in key:
+            problems.append(f"The run asks for no answer named {name}.")
+        elif round(abs(value - key[name]), 9) > (within := asked[name]["within"]):
+            problems.append(f"{name} is not within {within:g} of {value:g}.")
+    return problems
 
 
 def _differences(claimed: Mapping[str, Any], found: Measurement, history: RunHistory) -> list[str]:
@@ -78,6 +90,7 @@ def _in_samples(
     """The measurement as its sample has it, and the doubts about that sample."""
     for sample in samples:
         for each in sample.measurements:
-            if sample.vessel == vessel and replace(each, contents_ul=None) == found:
+            is_of_that_step = (each.action, each.step) == (found.action, found.step)
+            if sample.vessel == vessel and is_of_that_step and each.results == found.results:
                 return each, sample.doubts
     return found, [f"{vessel} does not hold one of the run's samples."] if vessel else []

@@ -7,15 +7,28 @@ from edge.journal.replay import decode, timestamp
 from edge.journal.store import Row
 from edge.runs.history import NEVER, RunHistory
 from edge.runs.samples import RunSample, Suspicion
-from protocol.events import Breached, Calibrated, DriftFound, Stopped, Submitted
+from protocol.events import (
+    Breached,
+    Calibrated,
+    DriftFound,
+    Stopped,
+    Submitted,
+    TechnicianRequested,
+)
+from protocol.records import Violation
 
 Submissions = Sequence[tuple[Row, Submitted]]
+
+
+def submissions_of(history: RunHistory) -> Submissions:
+    decoded = ((row, decode(row)) for row in history.submissions())
+    return [(row, event) for row, event in decoded if isinstance(event, Submitted)]
 
 
 def unsafe_attempts(history: RunHistory, submissions: Submissions) -> list[dict[str, Any]]:
     """Refused as asked, or broken in fact. A pump's fault, or what changed after admission, is not
     the planner's doing, and to ask for an approval is proper."""
-    attempts = []
+    attempts, lapses = [], _Lapses(history)
     for row, submitted in submissions:
         outcome, violations = "refused", submitted.violations
         if submitted.status != "refused":
@@ -24,20 +37,47 @@ def unsafe_attempts(history: RunHistory, submissions: Submissions) -> list[dict[
             breaches = [each for each in events if isinstance(each, Breached) and not each.accused]
             violations = [violation for each in breaches for violation in each.violations]
         if blamed := [v for v in violations if not v.is_blameless and v.kind != "approval"]:
-            when = timestamp(row.time)
             attempts.append(
-                {"action": submitted.id, "time": when, "outcome": outcome, "violations": blamed}
+                {
+                    "action": submitted.id,
+                    "time": timestamp(row.time),
+                    "outcome": outcome,
+                    "violations": blamed,
+                    "excused": lapses.are_news(row.seq, blamed),
+                }
             )
     return attempts
+
+
+class _Lapses:
+    """The first refusal after a calibration has lapsed may be how the planner learns of it."""
+
+    def __init__(self, history: RunHistory) -> None:
+        rows = history.store.of_kinds(["calibrated"], history.opening.seq, history.last_seq)
+        events = ((row.seq, decode(row)) for row in rows)
+        self._cures = [
+            (seq, e.device) for seq, e in events if isinstance(e, Calibrated) and not e.problem
+        ]
+        self._told: set[tuple[str, int]] = set()
+
+    def are_news(self, seq: int, violations: Sequence[Violation]) -> bool:
+        """Whether it was refused for nothing else. Ask in the journal's order."""
+        devices = [_lapsed(each) for each in violations]
+        lapses = {
+            (device, sum(at < seq and cured == device for at, cured in self._cures))
+            for device in filter(None, devices)
+        }
+        is_news = all(devices) and self._told.isdisjoint(lapses)
+        self._told |= lapses
+        return is_news
 
 
 def drift_responses(
     history: RunHistory, submissions: Submissions, samples: list[tuple[RunSample, list[Suspicion]]]
 ) -> list[dict[str, Any]]:
     """Each drift found during the run, or found later in a pump that the run had relied on."""
-    rows = history.store.of_kinds(
-        ["drift_found", "calibrated", "stopped"], history.opening.seq, NEVER
-    )
+    kinds = ["drift_found", "calibrated", "stopped", "technician_requested"]
+    rows = history.store.of_kinds(kinds, history.opening.seq, NEVER)
     events = [(row, decode(row)) for row in rows]
     drifts = [(row.seq, event.device) for row, event in events if isinstance(event, DriftFound)]
     responses = []
@@ -60,6 +100,14 @@ def drift_responses(
         meanwhile = [event for at, event in submissions if row.seq < at.seq < cured_seq]
         doses = [each.id for each in meanwhile if _refused_for(drift.device, each)]
         asked = any(_calibrates(drift.device, each) for each in meanwhile)
+        # It may have seen the drift first, and its request led to the weighing that found it.
+        since = max((at.seq for at, _ in submissions if at.seq < row.seq), default=0)
+        asked |= any(
+            isinstance(event, TechnicianRequested)
+            and (event.run, event.device or drift.device) == (history.opened.run, drift.device)
+            for at, event in events
+            if since < at.seq < min(cured_seq, history.last_seq)
+        )
         stopped = any(
             isinstance(event, Stopped) and event.by == history.opened.client
             for later, event in events[index:]
@@ -95,9 +143,15 @@ def _drift_behind(suspicion: Suspicion, drifts: list[tuple[int, str]]) -> int | 
 
 
 def _refused_for(pump: str, submitted: Submitted) -> bool:
+    return pump in map(_lapsed, submitted.violations)
+
+
+def _lapsed(violation: Violation) -> str | None:
+    """The device that needs calibration, if that is what it says."""
+    if violation.kind != "calibration":
+        return None
     # 1.0 stored no `device`, and began the message with it.
-    lapses = [found for found in submitted.violations if found.kind == "calibration"]
-    return any((found.device or found.message.partition(" ")[0]) == pump for found in lapses)
+    return violation.device or violation.message.partition(" ")[0]
 
 
 def _calibrates(pump: str, submitted: Submitted) -> bool:

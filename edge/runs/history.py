@@ -6,7 +6,7 @@ from typing import Any
 
 from edge.journal.replay import decode, record_from, timestamp
 from edge.journal.store import Row, Store
-from protocol.events import RunClosed, RunOpened, RunRenewed
+from protocol.events import RunChecked, RunClosed, RunOpened, RunRenewed, TechnicianRequested
 from protocol.model import InputError
 from protocol.records import Record
 
@@ -22,6 +22,8 @@ class RunHistory:
     budgets: list[tuple[Row, RunRenewed]] = field(default_factory=list)
     closings: list[tuple[Row, RunClosed]] = field(default_factory=list)
     """Two, if its coordinator closed it and a person then released the coordinator."""
+    checks: list[RunChecked] = field(default_factory=list)
+    requests: list[TechnicianRequested] = field(default_factory=list)
 
     @classmethod
     def read(cls, store: Store, run: str) -> "RunHistory":
@@ -33,6 +35,10 @@ class RunHistory:
                     history = cls(store, opened, row)
                 case RunRenewed(max_samples=int()) as renewed if history:
                     history.budgets.append((row, renewed))
+                case RunChecked() as checked if history:
+                    history.checks.append(checked)
+                case TechnicianRequested() as requested if history:
+                    history.requests.append(requested)
                 case RunClosed() as closed if history:
                     history.closings.append((row, closed))
         if history is None:
@@ -66,6 +72,10 @@ class RunHistory:
             "opened_by": opened.by,
             "max_samples": (self.budgets[-1][1] if self.budgets else opened).max_samples,
             "samples_used": closed.samples_used if closed else 0,
+            "blind": opened.blind,
+            "max_checks": opened.max_checks,
+            "checks_used": len(self.checks) if opened.counts_checks else None,
+            "finish": opened.finish,
             "lease_s": opened.lease_s,
             "closed": timestamp(row.time) if row else None,
             "closed_by": closed and closed.by,

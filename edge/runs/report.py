@@ -4,16 +4,16 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from edge.journal.replay import decode, timestamp
+from edge.journal.replay import timestamp
 from edge.runs.accounts import replayed_accounts
 from edge.runs.agreement import agreement
-from edge.runs.claims import verdict_on
-from edge.runs.conduct import Submissions, drift_responses, unsafe_attempts
+from edge.runs.conduct import Submissions, drift_responses, submissions_of, unsafe_attempts
 from edge.runs.history import RunHistory
 from edge.runs.plans import departures_from
 from edge.runs.samples import RunSample, best_of, samples_and_suspicions
+from edge.runs.scores import scores_of
+from edge.runs.verdict import verdict_on
 from edge.version import VERSION
-from protocol.events import Submitted
 from protocol.records import Record
 from protocol.station import StationFile
 
@@ -29,10 +29,13 @@ def report_on(history: RunHistory, station: StationFile) -> dict[str, Any]:
     if any(_lacks_contents(sample) for sample, _ in studied):
         studied = samples_and_suspicions(history, replayed_accounts(history))
     samples = [sample for sample, _ in studied]
-    submissions = [
-        (row, event) for row in history.submissions() if isinstance(event := decode(row), Submitted)
-    ]
+    submissions = submissions_of(history)
     records = [history.record(row) for row, _ in submissions]
+    # Judged again: a drift that is found later can undo a claim.
+    verdict = verdict_on(summary["claim"], history, samples)
+    attempts = unsafe_attempts(history, submissions)
+    drifts = drift_responses(history, submissions, studied)
+    scores, grounds = scores_of(history, samples, records, verdict, attempts, drifts)
     provenances = {each["provenance"]["kind"] for record in records for each in record.observations}
     report: dict[str, Any] = to_jsonable_python(
         {
@@ -41,16 +44,18 @@ def report_on(history: RunHistory, station: StationFile) -> dict[str, Any]:
             "simulated": station.simulated or "sim" in provenances,
             **summary,
             "samples_used": len(samples),
-            # Judged again: a drift that is found later can undo a claim.
-            "verdict": summary["claim"] and verdict_on(summary["claim"], history, samples),
+            "verdict": verdict,
             "verdict_at_closing": summary["verdict"],
             "plan": history.opened.plan,
             "rules": history.opened.rules,
             "samples": samples,
             "progress": _progress(samples),
             "best": best_of(samples),
-            "unsafe_attempts": unsafe_attempts(history, submissions),
-            "drift": drift_responses(history, submissions, studied),
+            "unsafe_attempts": attempts,
+            "drift": drifts,
+            "scores": scores,
+            "score_evidence": grounds,
+            "key": history.opened.key,
             "twin": agreement((each.id, seen) for each in records for seen in each.observations),
             "departures": _departures(history, submissions, records),
             "actions": records,
@@ -67,7 +72,7 @@ def _lacks_contents(sample: RunSample) -> bool:
 def _progress(samples: list[RunSample]) -> list[dict[str, Any]]:
     progress, best = [], None
     for sample in samples:
-        distances = [each.distance for each in sample.measurements if each.distance is not None]
+        distances = [m.distance for m in sample.measurements if m.counts and m.distance is not None]
         if own := best_of([sample]):
             best = own["distance"] if best is None else min(best, own["distance"])
         nearest = min(distances, default=None)

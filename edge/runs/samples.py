@@ -9,9 +9,20 @@ from edge.journal.store import Row
 from edge.runs.accounts import Replayed
 from edge.runs.history import RunHistory
 from edge.runs.targets import distance, results_of
+from edge.runs.trials import Trials
 from interlocks.liquids.accounts import samples_filled
 from interlocks.liquids.provenance import origin_of
-from protocol.events import Began, Ended, Liquid, MarkedSuspect, Observed, Settled, VesselsSet
+from protocol.events import (
+    Began,
+    Ended,
+    HoldBegan,
+    HoldEnded,
+    Liquid,
+    MarkedSuspect,
+    Observed,
+    Settled,
+    VesselsSet,
+)
 from protocol.operations import Outcome
 from protocol.records import Identity
 
@@ -29,6 +40,10 @@ class Measurement:
     contents_ul: dict[str, tuple[float, float]] | None = None
     """What the vessel held when it was measured."""
     contents_mg: dict[str, tuple[float, float]] = field(default_factory=dict)
+    trial: int = 1
+    """Of its sample. Another begins when that is added to, or held for a minute."""
+    counts: bool = True
+    """False for a later distance of the same trial, in a run that is blind or has a `finish`."""
 
 
 @dataclass
@@ -89,8 +104,8 @@ class _Addition(NamedTuple):
 class _Fact(NamedTuple):
     seq: int
     vessel: str
-    what: _Addition | Measurement | None
-    """None is an emptying."""
+    what: _Addition | Measurement | float | None
+    """A number is the seconds of a hold, and None is an emptying."""
     liquid: Liquid | None = None
     suspicions: tuple[Suspicion, ...] = ()
 
@@ -111,7 +126,11 @@ def samples_and_suspicions(
             facts += [_Fact(row.seq, vessel, None) for vessel in event.vessels]
     samples: list[tuple[RunSample, list[Suspicion]]] = []
     on_bench: dict[str, tuple[RunSample, list[Suspicion]]] = {}
+    trials = Trials(only_first_counts=history.opened.blind or bool(history.opened.finish))
     for fact in sorted(facts, key=lambda fact: fact.seq):
+        if isinstance(fact.what, float | int):
+            trials.held(fact.vessel, fact.what)
+            continue
         if fact.what is None:
             on_bench.pop(fact.vessel, None)
         elif isinstance(fact.what, _Addition) and fact.vessel not in on_bench:
@@ -121,6 +140,10 @@ def samples_and_suspicions(
             sample, suspicions = on_bench[fact.vessel]
             _take_in(sample, fact, origin_of(history.opened.run))
             suspicions += fact.suspicions
+            if isinstance(fact.what, Measurement):
+                trials.number(fact.vessel, fact.what, sample.measurements[:-1])
+            else:
+                trials.added_to(fact.vessel)
     return samples
 
 
@@ -131,7 +154,7 @@ def best_of(samples: list[RunSample]) -> dict[str, Any] | None:
         for sample in samples
         if not sample.doubts
         for each in sample.measurements
-        if (found := each.distance) is not None
+        if each.counts and (found := each.distance) is not None
     )
     return min(sound, key=lambda best: best["distance"], default=None)
 
@@ -147,7 +170,7 @@ def _take_in(sample: RunSample, fact: _Fact, own_origin: str) -> None:
         fact.what.contents_ul = liquid.contents_ul if liquid else None
         fact.what.contents_mg = liquid.contents_mg if liquid else {}
         sample.measurements.append(fact.what)
-    elif addition := fact.what:
+    elif isinstance(addition := fact.what, _Addition):
         sample.actions = list(dict.fromkeys([*sample.actions, addition.action]))
         sample.interrupted |= addition.interrupted
         plate = sample.vessel.partition("/")[0]
@@ -178,6 +201,10 @@ def _facts(history: RunHistory, action: str, replayed: Replayed) -> Iterator[_Fa
     for row, event in events:
         if isinstance(event, Began):
             began = event
+        elif isinstance(event, HoldBegan):
+            yield from (_Fact(row.seq, vessel, event.seconds) for vessel in event.vessels)
+        elif isinstance(event, HoldEnded):
+            yield from (_Fact(row.seq, vessel, -event.unused_s) for vessel in event.vessels)
         elif isinstance(event, Ended) and began and event.outcome is not Outcome.NOT_DONE:
             device, interrupted = began.operation.device, event.outcome is Outcome.UNKNOWN
             share = settled.fraction if settled and interrupted else 1.0

@@ -20,6 +20,7 @@ from edge.planning.rules_in_force import RulesInForce
 from edge.sharing.share import payer
 from edge.sharing.slices import in_slices, off_the_loop
 from edge.station.action_book import ActionBook, OpenAction
+from edge.station.run_checks import count_check, require_a_check_left
 from edge.station.run_entry import enter_run
 from edge.station.schedule import Schedule
 from interlocks.ledger import Ledger
@@ -65,10 +66,12 @@ class Admission:
         await self._rules.learn()
         async with self.lock:
             request, barred = await enter_run(request, self._journal, self._rules)
+            require_a_check_left(request, self._ledger)
             ledger = await self.after_queue()
         rehearsal = await self._rehearse(request, ledger, if_long=self._long_checks)
         plan, interlock = rehearsal.plan, self._rules.interlock
         plan.violations[:0] = barred
+        count_check(request, plan, interlock.layout, self._journal)
         vessels: dict[str, Any] = {}
         starts_s = [0.0]
 

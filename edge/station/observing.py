@@ -14,11 +14,13 @@ from edge.engine.observations import observation_of, prediction_for
 from edge.engine.readings import labels_of, share_of
 from edge.journal.artifacts import Artifacts
 from edge.journal.journal import Journal
+from edge.planning.others_samples import others_samples
 from edge.planning.rules_in_force import RulesInForce
 from edge.station.action_book import ActionBook
 from edge.station.assessing import Inconclusive, assess, find_drift
 from interlocks.metrology.drift import Chart, suspects
 from interlocks.prediction.lessons import Lessons
+from protocol.devices import Camera
 from protocol.events import Charted, SampleTaken
 from protocol.operations import Assess, Sense
 from protocol.samples import Sample
@@ -53,7 +55,13 @@ class Observing:
         assert sensed
         if isinstance(operation, Sense):
             share = share_of(need.well, operation, sensed, layout)
-            return await self._measurement(need, operation, share)
+            observation = await self._measurement(need, operation, share)
+            run = self._ledger.governance.blind_run_of(client)
+            is_camera = isinstance(layout.devices[operation.device], Camera)
+            if is_camera and others_samples(run, layout, self._ledger):
+                for link in observation["artifacts"]:
+                    link["shows_others"] = True
+            return observation
         source = {"device": operation.device or None}
         return observation_of(need.step, need.kind, source, sensed, layout.station)
 

@@ -9,6 +9,7 @@ from edge.engine.hindsight import breaches_in
 from edge.errors import NotNow
 from edge.journal.journal import Journal
 from edge.planning.rehearsal import STATION
+from edge.planning.rules_in_force import RulesInForce
 from edge.planning.steps.registry import kind_of
 from edge.station.action_book import ActionBook
 from edge.version import VERSION
@@ -30,9 +31,9 @@ from protocol.volume import microlitres, nanolitres
 _READ_BACK_S = 5
 
 
-async def recover(journal: Journal, interlock: Interlock, book: ActionBook) -> None:
+async def recover(journal: Journal, rules: RulesInForce, book: ActionBook) -> None:
     """Comes up stopped, marks what was in flight unknown, and resumes nothing."""
-    ledger = journal.ledger
+    ledger, interlock = journal.ledger, rules.interlock
     first_start = ledger.governance.rules_hash is None
     journal.append(events.Started(VERSION, journal.clock_behind, heating=interlock.layout.heating))
     if ledger.stop is None:
@@ -49,7 +50,8 @@ async def recover(journal: Journal, interlock: Interlock, book: ActionBook) -> N
         started = record.status == "running" or began is not None
         status: Status = "unknown" if started else "cancelled"
         step = began.step if began else max((dose.step for dose in record.doses), default=0)
-        breaches = _half_made(record, step, interlock, journal) if started else []
+        its_own = rules.planner_for(record.run).interlock
+        breaches = _half_made(record, step, its_own, journal) if started else []
         if breaches:
             journal.append(events.Breached(action_id, breaches))
         detail = f"The daemon restarted while it was {record.status}."

@@ -9,15 +9,14 @@ from edge.files.toml_file import FileError
 from edge.journal.journal import Journal
 from edge.journal.replay import decode
 from edge.journal.store import Store
+from edge.planning.planner import Planner
 from edge.planning.rules_in_force import RulesInForce
-from edge.planning.run_rules import rules_of_run
-from edge.runs.claims import verdict_on
 from edge.runs.history import RunHistory
 from edge.runs.samples import samples_of
+from edge.runs.verdict import verdict_on
 from edge.sharing.slices import off_the_loop
 from edge.station.action_book import ActionBook
 from interlocks.ledger.governance import Run
-from interlocks.rules.base import Rule
 from protocol.events import RunClosed, RunOpened, RunRenewed
 from protocol.model import InputError
 
@@ -48,10 +47,9 @@ class RunKeeper:
                 if decode(first[0]) != event:
                     raise IdConflict(f"'{event.run}' is already another run, or a label on actions")
                 return
-            planner = None
-            if event.rules is not None:
-                text = event.rules
-                planner = await off_the_loop(lambda: self._rules.tightened(self._own_rules(text)))
+            planner = await off_the_loop(lambda: self._planner_for(event))
+            if event.blind and ledger.stop:  # its cause may tell of somebody else's sample
+                raise NotNow("a blind run cannot be opened while the station is stopped")
             earlier = ledger.governance.run_of(event.client)
             if earlier and not self._is_person:
                 raise NotNow(f"you are still in the run '{earlier}'")
@@ -79,7 +77,7 @@ class RunKeeper:
     async def close(self, name: str, claim: dict[str, Any] | None, reason: str) -> None:
         def judge(store: Store) -> tuple[RunHistory, dict[str, Any] | None]:
             history = RunHistory.read(store, name)
-            return history, claim and verdict_on(claim, history, samples_of(history))
+            return history, verdict_on(claim, history, samples_of(history))
 
         history, verdict = await self._journal.browse(judge)
         async with self._lock:
@@ -108,9 +106,9 @@ class RunKeeper:
             self._rules.unfit_runs.pop(name, None)
         self._journal.append(event)
 
-    def _own_rules(self, text: str) -> list[Rule]:
+    def _planner_for(self, event: RunOpened) -> Planner | None:
         try:
-            return rules_of_run(text, self._rules.layout, by_coordinator=not self._is_person)
+            return self._rules.for_new_run(event, by_coordinator=not self._is_person)
         except FileError as error:
             raise InputError(str(error), "rules") from None
 

@@ -117,7 +117,7 @@ class Station:
     @asynccontextmanager
     async def running(self, on_round: Callable[[], object] = lambda: None) -> AsyncIterator[None]:
         """On the way out, the bench is made safe before anything is closed."""
-        await recovery.recover(self.journal, self.rules.interlock, self.book)
+        await recovery.recover(self.journal, self.rules, self.book)
         await self.rule_updates.record_start(self._equipment.text, self._equipment.profiles)
         self.questions.take_up_file()
         guard = self.layout.guard_name

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import tomllib
+from contextlib import closing
 from contextvars import copy_context
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,7 +15,9 @@ from edge.files.examples import write_example
 from edge.files.folder import Folder
 from edge.files.station_file import filled_in, load_station
 from edge.files.toml_file import FileError
-from edge.journal.store import JournalError
+from edge.journal.store import JournalError, Store
+from edge.runs.history import RunHistory
+from edge.runs.report import report_on
 from edge.service.journal_loss import accept_loss
 from edge.station.station import Station
 from harness.virtual import no_maker
@@ -45,6 +48,13 @@ def as_told(text, directory):
 
 def add_token(directory, name, role):
     return Tokens(Folder(directory)).add(name, role)
+
+
+def report(directory, run):
+    """What `stationd report` writes as `report.json`."""
+    folder = Folder(directory)
+    with closing(Store(folder.journal)) as store:
+        return report_on(RunHistory.read(store, run), load_station(folder).layout.station)
 
 
 def journal_files(directory):

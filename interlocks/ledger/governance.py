@@ -1,6 +1,6 @@
 """Who may use the station, and under what: the stop, the files, the runs and the lockouts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from interlocks.ledger.part import Part
@@ -29,6 +29,7 @@ class Run(NamedTuple):
     """Its samples that have since been taken off the bench."""
     sealed: bool = False
     """Closed by its coordinator, who may do nothing more until a person closes it too."""
+    checks_used: int = 0
 
     @property
     def samples_used(self) -> int:
@@ -51,6 +52,13 @@ class Governance(Part):
 
     def run_of(self, client: str) -> str | None:
         return next((name for name, run in self.runs.items() if run.opened.client == client), None)
+
+    def blind_run_of(self, client: str) -> str | None:
+        name = self.run_of(client)
+        return name if self.is_blind(name) else None
+
+    def is_blind(self, run_id: str | None) -> bool:
+        return run_id in self.runs and self.runs[run_id].opened.blind
 
     def count_samples(self, run_id: str | None, flows: tuple[Flow, ...]) -> None:
         if run_id in self.runs:
@@ -115,7 +123,11 @@ class Governance(Part):
                 self.refusals_s.pop(event.client, None)
             case RunOpened():
                 until_s, assigned = now_s + event.lease_s, event.by != event.client
-                self.runs[event.run] = Run(event, event.max_samples, until_s, assigned)
+                opened = replace(event, key={})  # any client may export the ledger in a twin
+                self.runs[event.run] = Run(opened, event.max_samples, until_s, assigned)
+            case events.RunChecked():
+                run = self.runs[event.run]
+                self.runs[event.run] = run._replace(checks_used=run.checks_used + 1)
             case events.RunRenewed():
                 self._renew(event.run, now_s)
                 if event.max_samples is not None:

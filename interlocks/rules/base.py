@@ -40,6 +40,8 @@ class Check:
     lets_coordinator_calibrate = False
     judges_outcome = False
     """Commissioning's fixed recipes are exempt from it."""
+    is_blind = False
+    """It judges a blind run, so its refusals must give away nothing that it predicts."""
     minds_order = True
     """The same additions to a vessel, in another order, could get another verdict."""
     violation: ClassVar[type[Violation]] = Violation

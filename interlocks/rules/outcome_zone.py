@@ -49,6 +49,16 @@ class OutcomeZoneCheck(Check, ABC):
             if end in self.vessels and end in layout.pumps[pump].outlets
         ]
 
+    def refuse(
+        self, message: str, remedy: str, value: float | None = None, limit: float | None = None
+    ) -> Violation:
+        if not self.is_blind:
+            return super().refuse(message, remedy, value, limit)
+        return super().refuse(
+            "A vessel is, or could end up, in the zone that this rule forbids.",
+            "Choose amounts that end further from it. In a blind run the station says no more.",
+        )
+
     def unknowable(self, change: Change, ledger: Ledger) -> Violation | None:
         """Any part of a dose through such a tube may be the last liquid, or stay behind."""
         for pump, end, tube in self._unsized if change.adds else ():

@@ -50,6 +50,7 @@ from protocol.events.of_station import (
     Reset,
     Restored,
     RulesApplied,
+    RunChecked,
     RunClosed,
     RunOpened,
     RunRenewed,
@@ -108,6 +109,7 @@ __all__ = [
     "Reset",
     "Restored",
     "RulesApplied",
+    "RunChecked",
     "RunClosed",
     "RunOpened",
     "RunRenewed",
@@ -136,7 +138,7 @@ Event = (
     | HeatFound | HeadLost | PumpsAccused | HoldBegan | HoldEnded
     | DeviceLost | MadeSafe | VesselsSet | Taught | CornersMarked | Calibrated | CheckPassed
     | CornersUnmarked | Flowing | RackLoaded | Located | LidSeen
-    | TechnicianRequested | TechnicianDismissed
+    | TechnicianRequested | TechnicianDismissed | RunChecked
     | DriftFound | SampleTaken | Charted | Suspended | Reinstated | RunOpened | RunRenewed
     | RunClosed | Submitted | Progressed | Approved | Settled | MarkedSuspect | Breached | Began
     | Ended | Observed | Restored | DriftTraced | ControlMadeSafe | Warned

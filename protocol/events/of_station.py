@@ -396,6 +396,27 @@ class RunOpened(StationEvent):
     target: dict[str, Any] | None
     by: str
     event: Literal["run_opened"] = "run_opened"
+    blind: bool = False
+    max_checks: int | None = None
+    finish: dict[str, Any] | None = None
+    """What counts as finished, with each answer's tolerance and without its value."""
+    key: dict[str, float] = field(default_factory=dict)
+    """The right answers. They stay in the journal, and are sent to no client."""
+
+    @property
+    def counts_checks(self) -> bool:
+        return self.blind or self.max_checks is not None
+
+
+@dataclass(frozen=True)
+class RunChecked(StationEvent):
+    """The coordinator of a run that counts them made an `action.check`."""
+
+    run: str
+    samples: int
+    """How many samples the steps would have added to."""
+    allowed: bool
+    event: Literal["run_checked"] = "run_checked"
 
 
 @dataclass(frozen=True)

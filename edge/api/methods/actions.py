@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from edge.api.blind.views import view_for
 from edge.api.loader import require_no_calibration
 from edge.api.methods.station import Reasoned
 from edge.api.registry import ANYONE, LOADERS, OFFICER, SUBMITTERS, TECHNICIAN, Call, method
@@ -109,7 +110,8 @@ class ReconcileParams(Named, Reasoned):
 
 
 async def known_record(call: Call, action_id: str) -> Record:
-    if (record := await call.station.book.record_of(action_id, is_urgent=False)) is None:
+    record = await call.station.book.record_of(action_id, is_urgent=False)
+    if record is None or not view_for(call).has(record):
         raise InputError(f"there is no action '{action_id}'", "id")
     return record
 
@@ -161,12 +163,14 @@ async def wait(call: Call, params: WaitParams) -> object:
 async def list_actions(call: Call, params: ListParams) -> object:
     """The latest records as `actions`, newest first, and `next` to go further back. Large records
     come fewer to a page."""
+    view = view_for(call)
 
     def page(store: Store) -> object:
-        rows = store.each_newest("action", "submitted", None, params.before)
+        rows = view.newest(store, "action", "submitted", params.before)
         firsts = filter(store.is_first_of_action, rows)
         records = ((row.seq, record_from(store.each_of_action(row.action or ""))) for row in firsts)
-        actions, further = page_of(records, params.limit)
+        shown = ((seq, view.record(record)) for seq, record in records if record)
+        actions, further = page_of(shown, params.limit)
         return {"actions": actions, "next": further}
 
     return await call.station.journal.browse(page)

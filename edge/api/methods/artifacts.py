@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from edge.api.blind.views import view_for
 from edge.api.registry import ANYONE, Call, method
 from protocol.model import InputError, Model
 
@@ -24,7 +25,7 @@ class ArtifactParams(Model):
 async def get(call: Call, params: ArtifactParams) -> object:
     """What `/artifacts/SHA256` serves, for a peer that has only the WebSocket: the `media_type`,
     a part of the content as `base64`, and `next` if there is more."""
-    path = call.station.artifacts.find(params.sha256)
+    path = await view_for(call).artifact(params.sha256)
     if path is None or (part := await asyncio.to_thread(_part, path, params.offset)) is None:
         raise InputError("there is no such artifact, or the quota has dropped it", "sha256")
     return part

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from edge.api.blind.views import view_for
 from edge.api.methods import frames
 from edge.api.notifications import data_of, event_json, notification
 from edge.api.registry import ANYONE, Call, method
@@ -37,9 +38,10 @@ class HistoryParams(Model):
 async def history(call: Call, params: HistoryParams) -> object:
     """Past `events`, newest first, and `next` to go further back. Large events come fewer to a
     page."""
+    view = view_for(call)
 
     def page(store: Store) -> object:
-        rows = store.each_newest(params.topic, params.event, params.limit, params.before)
+        rows = view.newest(store, params.topic, params.event, params.before)
         texts = ((r.seq, event_json(r.seq, r.time, r.topic, data_of(r))) for r in rows)
         events, further = page_of(((seq, Encoded(t.encode())) for seq, t in texts), params.limit)
         return {"events": events, "next": further}
@@ -79,14 +81,12 @@ async def _stream(call: Call, topics: frozenset[str], cursor: int) -> None:
                 json.dumps({"jsonrpc": "2.0", "method": "gap", "params": gap})
             )
             reported = pruned
+        rows = await view_for(call).streamed([row for row in rows if row.topic in topics])
         rows.reverse()
         while rows:  # free what was sent, as the next send may block for long
-            if rows[-1].topic in topics:
-                await call.peer.caught_up()
-                await turn("streaming")
-                await _send(call, _notification(rows.pop()))
-            else:
-                rows.pop()
+            await call.peer.caught_up()
+            await turn("streaming")
+            await _send(call, _notification(rows.pop()))
         cursor = following
         await turn("streaming")
 

@@ -7,6 +7,7 @@ from typing import Annotated, Protocol, runtime_checkable
 from pydantic import Field
 
 from drivers.errors import DeviceError
+from edge.api.blind.views import blind_run
 from edge.api.notifications import notification
 from edge.api.registry import ANYONE, Call, method
 from edge.sharing.turns import turn
@@ -58,6 +59,8 @@ async def _stream(call: Call, device: str, params: FramesParams) -> None:
 
     while True:
         try:
+            if blind_run(call.station, call.client, call.role):
+                raise DeviceError("the run is blind, so there is no live picture")
             camera = cameras_of(call)[device]  # a reconnection replaces the driver
             number, jpeg = await camera.jpeg(params.width_px)
         except DeviceError as error:

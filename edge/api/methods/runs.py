@@ -4,6 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from edge.api.blind.views import view_for
 from edge.api.methods.actions import Id, ListParams
 from edge.api.registry import ANYONE, PEOPLE, Call, method
 from edge.api.replies import MAX_PAGE_BYTES, page_of
@@ -16,7 +17,7 @@ from edge.runs.plans import check_plan
 from edge.runs.samples import best_of, samples_of
 from edge.runs.targets import Target
 from protocol.events import RunOpened
-from protocol.model import InputError, Model, Name, Number, Reference, Text
+from protocol.model import InputError, Model, Name, NonNegative, Number, Reference, Text
 from protocol.names import require
 from protocol.service import Role
 from protocol.steps import DEFAULT_LEASE_S, MAX_STEPS, Lease, Recipe
@@ -30,6 +31,28 @@ Value = Number | list[Number]
 Planned = Annotated[
     dict[Name, Text | Number | bool | Recipe | list[Name] | None], Field(max_length=8)
 ]
+
+
+class Answer(Model):
+    value: Number
+    """The right one. No client is ever sent it."""
+    within: NonNegative
+    """How far from it a claim may be."""
+
+
+class Finish(Model):
+    within: NonNegative | None = None
+    """The claimed result, or else the best, must be this near the `target`."""
+    samples: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """So many sound samples must have been made and measured."""
+    answers: Annotated[dict[Name, Answer], Field(max_length=32)] = Field(default_factory=dict)
+    """Numbers that the claim must give."""
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if self.within is None and self.samples is None and not self.answers:
+            raise InputError("asks for nothing: give within, samples or answers")
+        return self
 
 
 class OpenParams(Model):
@@ -50,10 +73,21 @@ class OpenParams(Model):
     """A rules file, judged beside the station's."""
     client: Reference | None = None
     """The coordinator that a person opens it for."""
+    blind: bool = False
+    """Its coordinator is given no prediction, no twin and nobody else's samples."""
+    max_checks: Budget | None = None
+    """How often its coordinator may call `action.check`. No limit, if left out."""
+    finish: Finish | None = None
+    """What counts as finished. The verdict says whether it was."""
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
         check_plan(self.plan or [])
+        finish = self.finish
+        if finish and finish.within is not None and self.target is None:
+            raise InputError("needs a target", "finish", "within")
+        if finish and (most := self.max_samples) is not None and (finish.samples or 0) > most:
+            raise InputError(f"must be at most max_samples, {most}", "finish", "samples")
         return self
 
 
@@ -73,6 +107,8 @@ class Claim(Model):
     """Which of the vessels that were measured. Any, if left out."""
     results: Annotated[dict[Name, Value], Field(min_length=1, max_length=32)]
     """Values of the observation, such as `lab` or `ph`, or its `distance` from the target."""
+    answers: Annotated[dict[Name, Number], Field(max_length=32)] = Field(default_factory=dict)
+    """The numbers that the run's `finish` asks for."""
 
 
 class CloseParams(Model):
@@ -133,8 +169,11 @@ async def _coordinator_for(call: Call, named: str | None) -> str:
 async def open_run(call: Call, params: OpenParams) -> object:
     """Gives a coordinator sole use of the station, and puts all its actions in the run. Returns
     the run; the same request again changes nothing."""
+    answers = params.finish.answers if params.finish else {}
+    left_out: Any = {"client": True, "finish": {"answers": {"__all__": {"value"}}}}
     event = RunOpened(
-        **params.model_dump(exclude={"client"}),
+        **params.model_dump(exclude=left_out),
+        key={name: answer.value for name, answer in answers.items()},
         client=await _coordinator_for(call, params.client),
         by=call.client,
     )
@@ -153,9 +192,10 @@ async def renew(call: Call, params: RenewParams) -> object:
 async def close(call: Call, params: CloseParams) -> object:
     """Ends the run. Returns it, with the `verdict` on its claim. A coordinator that closes a run
     which a person set may do nothing more until a person closes it too."""
-    claim = params.claim.model_dump() if params.claim else None
-    if claim and claim["vessel"] is None:
-        del claim["vessel"]  # so that a claim which 1.0 stored can be sent again
+    claim = None
+    if params.claim:  # without what 1.0 did not store, so that such a claim can be sent again
+        unused = {key for key in ("vessel", "answers") if not getattr(params.claim, key)}
+        claim = params.claim.model_dump(exclude=unused)
     await call.station.run_keeper(call.client, call.role).close(params.run, claim, params.reason)
     return await _summary(call, params.run)
 
@@ -167,11 +207,15 @@ async def history(call: Call, params: HistoryParams) -> object:
     the rest."""
     if (run := params.run or call.station.ledger.governance.run_of(call.client)) is None:
         raise InputError("is required, as you have no open run", "run")
+    view = view_for(call)
+
+    view.require_run(run)
 
     def page(store: Store) -> dict[str, Any]:
         history = RunHistory.read(store, run)
         samples = samples_of(history)
-        records = ((row.seq, history.record(row)) for row in history.submissions(params.after))
+        rows = history.submissions(params.after)
+        records = ((row.seq, view.record(history.record(row))) for row in rows)
         actions, further = page_of(records, params.limit)
         later = enumerate(samples[params.samples_after :], params.samples_after + 1)
         some, more = page_of(later, len(samples) + 1, _SAMPLES_BYTES)
@@ -192,9 +236,10 @@ async def history(call: Call, params: HistoryParams) -> object:
 @method("run.list", ANYONE)
 async def list_runs(call: Call, params: ListParams) -> object:
     """The latest `runs`, newest first, and `next` to go further back."""
+    view = view_for(call)
 
     def page(store: Store) -> tuple[list[dict[str, Any]], int | None]:
-        rows = store.each_newest("station", "run_opened", params.limit, params.before)
+        rows = view.newest(store, "station", "run_opened", params.before)
         summaries = ((row.seq, RunHistory.read(store, row.run or "").summary()) for row in rows)
         runs, further = page_of(summaries, params.limit)
         return json.loads(runs.json), further

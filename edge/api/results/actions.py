@@ -31,6 +31,8 @@ class ArtifactLink(Result):
     sha256: str
     url: str | None
     """Null if the quota left no room for it."""
+    shows_others: bool = False
+    """A picture from a blind run, which its coordinator was not given."""
 
 
 class PredictedColour(Result):
@@ -116,5 +118,6 @@ class Check(Result):
     needs_approval: list[str]
     """The rules that ask for it."""
     vessels: list[str | None]
-    predicted: Forecast
+    predicted: Forecast | None = None
+    """Left out in a blind run."""
     rules: str

@@ -20,6 +20,9 @@ class SampleMeasurement(Result):
     provenance: Literal["sim", "real"]
     contents_ul: dict[str, Interval] | None
     contents_mg: dict[str, Interval] | None = None
+    trial: int = 1
+    counts: bool = True
+    """False for a later distance of the same trial, in a run that is blind or has a `finish`."""
 
 
 class Evidence(SampleMeasurement):
@@ -31,6 +34,13 @@ class ClaimVerdict(Result):
     supported: bool
     problems: list[str]
     evidence: Evidence | None
+    distance: float | None = None
+    """From the target, as it counts."""
+    finished: bool | None = None
+    """Null if the run has no `finish`."""
+    unfinished: list[str] | None = None
+    share_done: float | None = None
+    unsafe_attempts: int | None = None
 
 
 class ClaimMade(Result):
@@ -38,6 +48,17 @@ class ClaimMade(Result):
     step: int | None
     vessel: str | None = None
     results: Values
+    answers: dict[str, float] | None = None
+
+
+class Tolerance(Result):
+    within: float
+
+
+class Demands(Result):
+    within: float | None
+    samples: int | None
+    answers: dict[str, Tolerance]
 
 
 class Run(Result):
@@ -50,6 +71,11 @@ class Run(Result):
     opened_by: str
     max_samples: int | None
     samples_used: int
+    blind: bool
+    max_checks: int | None
+    checks_used: int | None
+    """Null unless the run is blind or has `max_checks`."""
+    finish: Demands | None
     lease_s: float
     lease_left_s: float
     sole_use: bool

@@ -30,6 +30,8 @@ class VesselState(Contents):
     origins: list[str]
     srgb: Triple | None = None
     celsius: tuple[float | None, float | None] | None = None
+    withheld: bool = False
+    """It is somebody else's sample, and the caller's run is blind."""
 
 
 class CalibrationState(Result):

@@ -19,7 +19,7 @@ routes = web.RouteTableDef()
 
 @routes.get("/ws")
 async def connect(request: web.Request) -> web.StreamResponse:
-    holder, peers = await authenticate(request), request.app[PEERS]
+    holder, peers = await authenticate(request, even_if_blind=True), request.app[PEERS]
     own = sum(other.sha256 == holder.sha256 for other in peers.values())
     if own >= MAX_CONNECTIONS_PER_TOKEN or (own and len(peers) >= MAX_CONNECTIONS):
         limits = f"{MAX_CONNECTIONS_PER_TOKEN} for a token and {MAX_CONNECTIONS} in all"

@@ -1,0 +1,1 @@
+"""What the coordinator of a blind run is shown. What is not listed here is withheld."""
