@@ -54,10 +54,7 @@ class Box(Table):
     z: Span
 
 
-class Place(Table):
-    """Where labware stands: its outer box, and its mouth (for a plate, that of A1)."""
-
-    box_mm: Box
+class Opening(Table):
     centre_mm: Pair
     diameter_mm: Positive | None = None
     size_mm: Annotated[tuple[Positive, Positive], Strict(False)] | None = None
@@ -68,6 +65,20 @@ class Place(Table):
         if (self.diameter_mm is None) == (self.size_mm is None):
             raise ValueError("give diameter_mm for a round mouth, or size_mm for a rectangle")
         return self
+
+
+class Place(Opening):
+    """Where labware stands: its outer box, and its mouth (for a plate, that of A1)."""
+
+    box_mm: Box
+    from_site_mm: Point = (0.0, 0.0, 0.0)  # to the box's corner, from the origin of its site
+
+
+class WellConfig(Opening):
+    rim_mm: float  # above the deck
+    capacity_ul: float = Field(ge=0)
+    waste: bool = False
+    takes_tips: bool = False
 
 
 class SiteConfig(Table):
@@ -108,6 +119,8 @@ class Grid(Table):
     columns: int = Field(ge=1, le=48)
     pitch_mm: Positive
     place: Place
+    wells: dict[str, WellConfig] | None = None  # in place of the rows and columns
+    site: str | None = None  # where it starts, if its place does not show that
 
 
 class PlateConfig(ContainerConfig, Grid):
@@ -129,6 +142,7 @@ class HeadConfig(Table):
     nozzle_radius_mm: Positive = 0.5
     nozzle_length_mm: Positive = 30
     film_ul: float = Field(default=0.1, ge=0)
+    start_mm: Point | None = None  # the seed chooses, if left out
 
 
 class RefereeConfig(Table):
@@ -141,7 +155,8 @@ class RefereeConfig(Table):
 class HeatConfig(Table):
     """Each time is that in which a difference of temperature falls to 1/e."""
 
-    vessels: dict[str, str] = Field(default_factory=dict)  # by heater: those that never leave it
+    # By heater: a pattern or a list of those that never leave it.
+    vessels: dict[str, str | list[str]] = Field(default_factory=dict)
     boiling_celsius: dict[str, float] = Field(default_factory=dict)  # by liquid
     least_ul: Positive = 1  # less than this dries up without boiling
     cap_holds_celsius: float = Field(default=0, ge=0)  # how far past boiling a cap stays on
@@ -183,6 +198,7 @@ class BenchConfig(Table):
     sites: dict[str, SiteConfig] = Field(default_factory=dict)
     powders: dict[str, PowderConfig] = Field(default_factory=dict)
     densities_g_ml: dict[str, Positive] = Field(default_factory=dict)  # of liquids unlike water
+    certified: list[str] = Field(default_factory=list)  # pumps that were calibrated elsewhere
     racks: dict[str, RackConfig] = Field(default_factory=dict)
     plates: dict[str, PlateConfig] = Field(default_factory=dict)
     vessels: dict[str, VesselConfig] = Field(default_factory=dict)

@@ -26,6 +26,7 @@ class Fault(Table):
     count: int = Field(default=1, ge=1)
     command: str | None = None
     other: str | None = None
+    reading: str | None = None
     value: float | str | None = None  # for a kind's own faults
     after_samples: int | None = Field(default=None, ge=0)  # it waits for the sample after these
     among: list[str] | None = None  # the vessels that count as samples; any that is empty

@@ -8,7 +8,9 @@ import sys
 import sysconfig
 import time
 import urllib.request
+from collections.abc import Callable
 from contextlib import ExitStack
+from math import inf
 from pathlib import Path
 from typing import Any, Self
 from urllib.error import HTTPError
@@ -20,23 +22,35 @@ _START_S = 120
 _COMMISSION_S = 600
 
 
+def _age_s(station: Client, sensor: str) -> float:
+    age_s = station.state()["sensors"][sensor]["age_s"]
+    return inf if age_s is None else float(age_s)
+
+
 class SimulatedStation:
     """`with SimulatedStation(folder) as station:` runs the real daemon and the simulated bench.
 
+    `station` is a station's folder, of which a simulated copy runs in place of an `example`.
     `seed` chooses the bench's hidden errors. `rules` is a whole rules file, in place of the
-    example's. An example with work by hand gets its stand-in technician. The logs stay in the
-    folder, as `sim.log` and `run.log`.
+    station's. A stand-in does the work by hand; with `technician=False`, only that of
+    commissioning. The logs stay in the folder, as `sim.log` and `run.log`.
     """
 
     def __init__(
         self,
         directory: Where,
         *,
+        station: Where | None = None,
         example: str = "colour",
         rules: str | None = None,
         seed: int = 1,
         speed: float = 200,
+        technician: bool = True,
     ) -> None:
+        if station is not None and example != "colour":
+            raise ValueError("give either station or example")
+        self._original = None if station is None else Path(station).expanduser().absolute()
+        self._keeps_technician = technician
         self.directory = Path(directory).absolute()
         self.url = self._bench_url = ""
         self._example, self._rules = example, rules
@@ -55,23 +69,49 @@ class SimulatedStation:
         return f"<simulated station in {self.directory}>"
 
     def __enter__(self) -> Self:
+        with ExitStack() as held:
+            original = self._original
+            bench = self._start_copy(held, original) if original else self._start_example(held)
+            daemon = self._spawn(held, "run", [self._command, "run"])
+            token = self.token("technician")
+            self._bench_url = self._url_in("sim.json", bench, "sim")
+            self.url = self._url_in("state/endpoint.json", daemon, "run")
+            with ExitStack() as hands:
+                if (stand_in := self.directory / "technician.py").exists():
+                    person = self._spawn(
+                        hands, "technician", [sys.executable, str(stand_in)], token
+                    )
+                    self._await(
+                        lambda: "Standing in" in self._log("technician"), person, "technician"
+                    )
+                self._run("commission", "--yes", token=token)
+                if self._keeps_technician:
+                    held.push(hands.pop_all())
+            self._held = held.pop_all()
+        return self
+
+    def _start_example(self, held: ExitStack) -> "subprocess.Popen[bytes]":
         self._run("init", f"--example={self._example}")
         # A busy CI machine can miss a half-second heartbeat, and there is no bench to harm.
         file = self.directory / "station.toml"
         file.write_bytes(file.read_bytes().replace(b"timeout_ms = 500", b"timeout_ms = 2000"))
         if self._rules is not None:
             (self.directory / "rules.toml").write_text(self._rules, encoding="utf-8")
-        with ExitStack() as held:
-            bench = self._spawn(held, "sim", [self._command, "sim", *self._bench_options])
-            daemon = self._spawn(held, "run", [self._command, "run"])
-            token = self.token("technician")
-            self._bench_url = self._url_in("sim.json", bench, "sim")
-            self.url = self._url_in("state/endpoint.json", daemon, "run")
-            if (stand_in := self.directory / "technician.py").exists():
-                self._spawn(held, "technician", [sys.executable, str(stand_in)], token)
-            self._run("commission", "--yes", token=token)
-            self._held = held.pop_all()
-        return self
+        return self._spawn(held, "sim", [self._command, "sim", *self._bench_options])
+
+    def _start_copy(self, held: ExitStack, original: Path) -> "subprocess.Popen[bytes]":
+        """Returns once the copy is served. No daemon may start on anything else."""
+        for name in ("station.toml", "sim.json"):
+            if (self.directory / name).exists():
+                raise FileExistsError(f"{self.directory} has a {name}; the copy needs a new folder")
+        self.directory.mkdir(parents=True, exist_ok=True)
+        command = [self._command, "sim", f"--dir={original}", f"--copy={self.directory}"]
+        if self._rules is not None:
+            (file := self.directory / "given-rules.toml").write_text(self._rules, encoding="utf-8")
+            command.append(f"--rules={file}")
+        bench = self._spawn(held, "sim", [*command, *self._bench_options])
+        self._url_in("sim.json", bench, "sim")
+        return bench
 
     def __exit__(self, *exception: object) -> None:
         self._held.close()
@@ -92,6 +132,19 @@ class SimulatedStation:
     def fault(self, kind: str, **details: Any) -> None:
         """Such as `fault("drift", device="pump-red", gain=0.8)`."""
         self._control("/fault", json.dumps({"kind": kind, **details}).encode())
+
+    def set_reading(self, device: str, reading: str, value: float) -> None:
+        """A stand-in gives this until `fault("clear")`. Returns once the station has read it."""
+        self.fault("reading", device=device, reading=reading, value=value)
+        sensor, deadline = f"{device}.{reading}", time.monotonic() + _START_S
+        with Client(self.directory, token=self.token("technician")) as station:
+            # The first reading to arrive may have been on its way already.
+            for _ in range(2 if sensor in station.state()["sensors"] else 0):
+                since = time.monotonic()
+                while (passed_s := time.monotonic() - since) <= _age_s(station, sensor):
+                    if since + passed_s > deadline:
+                        raise TimeoutError(f"the station does not read {sensor}")
+                    time.sleep(0.02)
 
     def replace_plate(self, plate: str = "plate") -> None:
         """On the bench and in the ledger, as a technician would."""
@@ -134,13 +187,21 @@ class SimulatedStation:
         return process
 
     def _url_in(self, file: str, process: "subprocess.Popen[bytes]", name: str) -> str:
-        path, deadline = self.directory / file, time.monotonic() + _START_S
-        while not path.exists():
-            if process.poll() is not None or time.monotonic() > deadline:
-                log = (self.directory / f"{name}.log").read_text(encoding="utf-8")
-                raise RuntimeError(f"`stationd {name}` did not start: {log}")
-            time.sleep(0.02)
+        self._await((path := self.directory / file).exists, process, name)
         return str(json.loads(path.read_bytes())["url"])
+
+    def _await(
+        self, sign: Callable[[], bool], process: "subprocess.Popen[bytes]", name: str
+    ) -> None:
+        deadline = time.monotonic() + _START_S
+        while not sign():
+            if process.poll() is not None or time.monotonic() > deadline:
+                what = "the stand-in technician" if name == "technician" else f"`stationd {name}`"
+                raise RuntimeError(f"{what} did not start: {self._log(name)}")
+            time.sleep(0.02)
+
+    def _log(self, name: str) -> str:
+        return (self.directory / f"{name}.log").read_text(encoding="utf-8", errors="replace")
 
     def _environment(self, token: str) -> dict[str, str]:
         """Without whatever points at a real station, or puts the project's modules before ours."""

@@ -132,9 +132,14 @@ class ModbusProfile(Profile):
         return {name: point.channels for name, point in points.items() if point.channels}
 
     def driver(self, setup: Setup) -> Driver:
+        profile, unit = self.as_fitted(setup.device.options)
+        return driver_for(setup, profile, ModbusBus(setup, unit))
+
+    def as_fitted(self, written: Mapping[str, Any]) -> tuple[Self, int]:
+        """With the channels that a device's options name; and its unit."""
         banks = self._banks
         model = _options_with(tuple(banks.items()))
-        options = model.model_validate(setup.device.options).model_dump(by_alias=True)
+        options = model.model_validate(written).model_dump(by_alias=True)
         unit, taken = options["unit"], {*self.faults, *self.readings, *self.commands} - {*banks}
         named = {
             "readings": _name_channels(self.readings, options, taken),
@@ -149,7 +154,7 @@ class ModbusProfile(Profile):
             identity = identity.model_copy(update=wanted)
         settings = _settings_in_use(self.settings, options)
         profile = self.model_copy(update={**named, "identity": identity, "settings": settings})
-        return driver_for(setup, profile, ModbusBus(setup, unit))
+        return profile, unit
 
 
 @cache

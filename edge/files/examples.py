@@ -3,6 +3,7 @@
 import json
 import random
 import socket
+from collections.abc import Container
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from string import Template
@@ -35,7 +36,7 @@ def write_bundled(station: Path, directory: Path) -> list[str]:
         if (directory / file).exists():
             raise FileError(str(directory / file), "already exists; choose another folder")
     templates = {file: Template(text) for file, text in texts.items() if file.endswith(".toml")}
-    ports = _free_ports({key for each in templates.values() for key in each.get_identifiers()})
+    ports = free_ports({key for each in templates.values() for key in each.get_identifiers()})
     texts |= {file: template.substitute(ports) for file, template in templates.items()}
     texts[RULES_SCHEMA] = json.dumps(rules_schema(), indent=1)
     directory.mkdir(parents=True, exist_ok=True)
@@ -45,7 +46,7 @@ def write_bundled(station: Path, directory: Path) -> list[str]:
     return list(texts)
 
 
-def _free_ports(names: set[str]) -> dict[str, int]:
+def free_ports(names: set[str], barred: Container[int] = ()) -> dict[str, int]:
     """From below the range that the kernel gives to outgoing connections, any of which could
     otherwise take a port between now and the start of its server."""
     ports: dict[str, int] = {}
@@ -55,5 +56,6 @@ def _free_ports(names: set[str]) -> dict[str, int]:
                 port, probe = random.randrange(10_000, 32_000), held.enter_context(socket.socket())
                 with suppress(OSError):
                     probe.bind(("127.0.0.1", port))
-                    ports[name] = port
+                    if port not in barred:
+                        ports[name] = port
     return ports

@@ -41,9 +41,14 @@ def filled_in(table: dict[str, Any], folder: Folder) -> dict[str, Any]:
 
 def load_station(folder: Folder) -> Equipment:
     """Raises FileError."""
-    file, text = folder.station_file.name, read_text(folder.station_file)
-    with located(file, text):
-        station = validate(StationFile, filled_in(parse(file, text, STATION_FORMAT), folder))
+    text = read_text(folder.station_file)
+    return equipment_from(parse(folder.station_file.name, text, STATION_FORMAT), text, folder)
+
+
+def equipment_from(table: dict[str, Any], text: str, folder: Folder) -> Equipment:
+    """Raises FileError, which points into `text`."""
+    with located(folder.station_file.name, text):
+        station = validate(StationFile, filled_in(table, folder))
         definitions = {
             name: load_labware(folder.root / labware.definition)
             for name, labware in station.labware.items()

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from simulators.camera.scene import Box, Plate, Scene, View, Well
 from simulators.camera.server import MjpegServer
-from simulators.config import BenchError, Pair, Table, TcpPort
+from simulators.config import BenchError, Pair, Place, Table, TcpPort
 from simulators.device import Context, Device, Fault
-from simulators.world.labware import Vessel
+from simulators.world.labware import Labware, Vessel
 from simulators.world.liquid import Liquid
 
 # For each fault that has a size: the default, the least and the most.
@@ -19,11 +19,15 @@ SIZES = {
     "blur": (1.5, 0.0, 10.0),  # mm
     "shift_plate": (4.0, -50.0, 50.0),  # mm to the right
 }
+_NOWHERE = Place.model_validate(
+    {"box_mm": dict.fromkeys("xyz", (0, 1)), "centre_mm": (0, 0), "diameter_mm": 1, "depth_mm": 1}
+)
 
 
 class CameraOptions(Table):
     port: TcpPort
-    plate: str = "plate"
+    plate: str = "plate"  # empty for a camera that sees none
+    site: str | None = None  # where it looks, if not where the plate starts
     centre_mm: Pair | None = None  # of the view and the card, if not that of the plate
     width: int = Field(default=960, ge=320, le=1280)
     height: int = Field(default=540, ge=240, le=720)
@@ -41,10 +45,15 @@ class Model(Device):
 
     def __init__(self, name: str, options: CameraOptions, context: Context) -> None:
         super().__init__(name, options, context)
-        if options.plate not in self.world.plates:
+        if options.plate and options.plate not in self.world.plates:
             raise BenchError(f"devices.{name}.plate: the bench has no plate {options.plate!r}")
-        self._plate = self.world.plates[options.plate]
-        self._seat, self._site, self._slid_mm = self._plate.place, self._plate.site, 0.0
+        if options.site not in (None, *self.world.config.sites):
+            raise BenchError(f"devices.{name}.site: the bench has no site {options.site!r}")
+        self._plate = self.world.plates.get(options.plate) or Labware(
+            "", _NOWHERE, [], present=False
+        )
+        self._seat, self._slid_mm = self._plate.place, 0.0
+        self._site = options.site or self._plate.site
         (left, right), (front, back) = self._seat.box_mm.x, self._seat.box_mm.y
         self._view = View(
             width=options.width,
@@ -70,7 +79,7 @@ class Model(Device):
             _size(fault)
         wells = [vessel.name for vessel in self._plate.vessels]
         if fault.kind == "clip" and fault.value not in (None, *wells):
-            raise BenchError(f"value: name a well, such as {wells[0]}, or leave it out for all")
+            raise BenchError(f"value: name a well of {self._plate.name}, or leave it out for all")
         await super().inject(fault)
         if fault.kind in ("unplug", "power_cycle"):
             await self._server.stop()

@@ -1,5 +1,6 @@
 """Three food dyes whose spectra differ with the seed, and which bend the Beer-Lambert law."""
 
+from collections.abc import Mapping
 from math import exp
 from random import Random
 
@@ -10,7 +11,8 @@ from simulators.colour import WAVELENGTHS_NM, Spectrum
 from simulators.config import Table
 
 # Absorption bands of 200 µL of stock in a well: centre in nm, width in nm, absorbance.
-_BANDS = {
+Bands = tuple[tuple[float, float, float], ...]
+BANDS: Mapping[str, Bands] = {
     "red": ((526, 29, 4.0), (482, 34, 2.3), (405, 35, 1.1)),
     "green": ((632, 32, 2.8), (425, 36, 3.0)),
     "blue": ((622, 28, 3.6), (578, 32, 1.6), (400, 20, 0.3)),
@@ -23,11 +25,14 @@ class Dyes(Chemistry):
     Any other reagent is colourless.
     """
 
-    def __init__(self, seed: int, options: Table | None = None) -> None:
+    def __init__(
+        self, seed: int, options: Table | None = None, dyes: Mapping[str, Bands] = BANDS
+    ) -> None:
         super().__init__(seed, options)
+        self._dyes = dyes
         random = Random(f"{seed}/dyes")
         self._absorbance_per_ul = np.array(
-            [absorbance_per_ul(bands, random) for bands in _BANDS.values()]
+            [absorbance_per_ul(bands, random) for bands in dyes.values()]
         )
         self._stray_light = random.uniform(0.006, 0.012)
         self._meniscus = random.uniform(0.12, 0.18)
@@ -50,12 +55,12 @@ class Dyes(Chemistry):
         return 100 * contents_ul.get("red", 0.0) * escaping
 
     def _absorbance(self, contents_ul: Contents) -> Spectrum:
-        amounts_ul: Spectrum = np.array([contents_ul.get(dye, 0.0) for dye in _BANDS])
+        amounts_ul: Spectrum = np.array([contents_ul.get(dye, 0.0) for dye in self._dyes])
         absorbance: Spectrum = amounts_ul @ self._absorbance_per_ul
         return absorbance
 
 
-def absorbance_per_ul(bands: tuple[tuple[float, float, float], ...], random: Random) -> Spectrum:
+def absorbance_per_ul(bands: Bands, random: Random) -> Spectrum:
     total = np.zeros_like(WAVELENGTHS_NM)
     for centre, width, height in bands:
         offset = WAVELENGTHS_NM - centre - random.uniform(-5, 5)

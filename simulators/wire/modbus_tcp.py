@@ -38,7 +38,7 @@ class ModbusTcpDevice(TcpDevice):
             if protocol != 0 or not 2 <= length <= 254:
                 return
             request = await reader.readexactly(length - 1)
-            if unit == self.unit and "silent" not in self.faults:
+            if unit == self.unit and self.hears:
                 self.commands += 1
                 answer = modbus_path.answer(self, request, self.handle)
                 if not self.reply_is_dropped():

@@ -28,6 +28,10 @@ class TcpDevice(Talker):
         self._server: asyncio.Server | None = None
         self._clients: set[asyncio.StreamWriter] = set()
 
+    @property
+    def hears(self) -> bool:
+        return "silent" not in self.faults
+
     async def converse(self, reader: asyncio.StreamReader, outbox: Pacer) -> None:
         """Serve one connection. The end of its stream may simply raise."""
         raise NotImplementedError

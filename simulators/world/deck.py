@@ -21,7 +21,10 @@ class Deck:
     def __init__(self, world: "World") -> None:
         self._world, self.sites = world, world.config.sites
         for labware in world.labware.values():
-            labware.site = self.site_under(labware)
+            if labware.site not in (None, *self.sites):
+                raise BenchError(f"{labware.name}.site: the bench has no site {labware.site!r}")
+            labware.present = labware.site is None or self.sites[labware.site].origin_mm is not None
+            labware.site = labware.site or self.site_under(labware)
         self.first_sites = {name: labware.site for name, labware in world.labware.items()}
 
     def site_under(self, labware: Labware) -> str | None:

@@ -23,7 +23,7 @@ class Head:
             high - random.uniform(0.05, 0.2) * (high - low)
             for low, high in (travel.x, travel.y, travel.z)
         )
-        self.position_mm: Point = x, y, z
+        self.position_mm: Point = config.start_mm or (x, y, z)
         self.films: dict[str, Liquid] = {nozzle: {} for nozzle in config.nozzles_mm}
         self.path: deque[Segment] = deque(maxlen=_SEGMENTS_KEPT)
         self.segments_travelled = 0

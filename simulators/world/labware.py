@@ -3,7 +3,17 @@
 from dataclasses import dataclass, field, replace
 from math import hypot, inf, pi
 
-from simulators.config import BenchError, Box, Grid, Pair, Place, PlateConfig, Point, RackConfig
+from simulators.config import (
+    BenchError,
+    Box,
+    Grid,
+    Pair,
+    Place,
+    PlateConfig,
+    Point,
+    RackConfig,
+    WellConfig,
+)
 from simulators.world.geometry import moved_box
 from simulators.world.liquid import Liquid, volume_of
 
@@ -73,7 +83,7 @@ class Labware:
     name: str
     place: Place
     rows: list[list[Vessel]]
-    pitch_mm: float = inf
+    pitch_mm: float | None = inf  # none if its vessels, all in one row, stand anywhere
     present: bool = True
     lid_mm: float = 0.0
     covered: bool = False
@@ -82,11 +92,12 @@ class Labware:
     @classmethod
     def plate(cls, name: str, config: PlateConfig) -> "Labware":
         rows = _grid(name, config, config.capacity_ul)
-        plate = Labware(name, config.place, rows, config.pitch_mm, lid_mm=config.lid_mm)
+        plate = Labware(name, config.place, rows, _pitch_mm(config), lid_mm=config.lid_mm)
+        plate.site = config.site
         plate.cover(config.covered)
         wells = {well.name.rpartition("/")[2]: well for well in plate.vessels}
         for well in wells.values():
-            well.waste = config.waste
+            well.waste |= config.waste
         for key, contents in config.contents_ul.items():
             if key not in wells or volume_of(contents) > config.capacity_ul:
                 raise BenchError(f"plates.{name}.contents_ul.{key}: no such well holds that much")
@@ -107,8 +118,8 @@ class Labware:
 
     @property
     def origin_mm(self) -> Point:
-        box = self.place.box_mm
-        return box.x[0], box.y[0], box.z[0]
+        box, (right, back, up) = self.place.box_mm, self.place.from_site_mm
+        return box.x[0] - right, box.y[0] - back, box.z[0] - up
 
     @property
     def middle_mm(self) -> Point:
@@ -133,6 +144,9 @@ class Labware:
 
     def vessel_at(self, x: float, y: float, radius: float = 0) -> Vessel | None:
         """The open vessel whose mouth holds the whole of this circle."""
+        if self.pitch_mm is None:
+            uncovered = (each for each in self.vessels if self.present and not each.covered)
+            return next((v for v in uncovered if v.mouth and v.mouth.holds(x, y, radius)), None)
         first_x, first_y = self.place.centre_mm
         # A trough is longer than the pitch.
         row = round((first_y - y) / self.pitch_mm) if len(self.rows) > 1 else 0
@@ -154,7 +168,7 @@ class Rack(Labware):
 
     @classmethod
     def full(cls, name: str, config: RackConfig) -> "Rack":
-        rack = cls(name, config.place, _grid(name, config, 0), config.pitch_mm)
+        rack = cls(name, config.place, _grid(name, config, 0), _pitch_mm(config), site=config.site)
         rack.tip_ul, rack.overlap_mm, rack.lid_mm = config.tip_ul, config.overlap_mm, config.lid_mm
         return rack
 
@@ -164,7 +178,20 @@ class Rack(Labware):
         return self.place.box_mm.z[1] - self.overlap_mm
 
 
+def _pitch_mm(grid: Grid) -> float | None:
+    return grid.pitch_mm if grid.wells is None else None
+
+
+def _listed(name: str, well: WellConfig) -> Vessel:
+    radius = min(well.size_mm or (well.diameter_mm or 0,)) / 2
+    mouth = Mouth(*well.centre_mm, radius, well.rim_mm - well.depth_mm, well.rim_mm, well.size_mm)
+    return Vessel(name, well.capacity_ul, mouth, waste=well.waste, takes_tips=well.takes_tips)
+
+
 def _grid(name: str, grid: Grid, capacity_ul: float) -> list[list[Vessel]]:
+    if grid.wells is not None:
+        return [[_listed(f"{name}/{key}", well) for key, well in grid.wells.items()]]
+
     def well(row: int, column: int) -> Vessel:
         mouth = Mouth.at(grid.place, column * grid.pitch_mm, row * grid.pitch_mm)
         return Vessel(f"{name}/{chr(ord('A') + row)}{column + 1}", capacity_ul, mouth)

@@ -1,8 +1,8 @@
 """The true temperature of each vessel, and what boils."""
 
+import fnmatch
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from math import exp
 from typing import TYPE_CHECKING
 
@@ -35,9 +35,8 @@ class Thermal:
         self._boiling: set[str] = set()
         self._fixed: dict[str, list[Vessel]] = {}
         for heater, pattern in self._config.vessels.items():
-            self._fixed[heater] = [
-                v for v in world.vessels.values() if fnmatchcase(v.name, pattern)
-            ]
+            names = fnmatch.filter(world.vessels, pattern) if isinstance(pattern, str) else pattern
+            self._fixed[heater] = [world.vessel(name, f"heat.vessels.{heater}") for name in names]
             if not self._fixed[heater]:
                 raise BenchError(f"heat.vessels.{heater}: the bench has no vessel {pattern!r}")
 

@@ -266,6 +266,11 @@ class World:
             "heater_on": any(heater.is_on(self.power) for heater in self.heaters.values()),
             "incidents": [asdict(incident) for incident in self.referee.incidents],
             "syringes_ul": {name: syringe.liquid_ul for name, syringe in self.syringes.items()},
+            "certificates": {
+                name: {"gain": error.gain, "offset_ul": error.offset_ul}
+                for name, error in self.pump_errors.items()
+                if name in self.config.certified
+            },
             "estop": self.estop,
             "door_open": self.door_open,
             "leak": self.leak,

@@ -1,22 +1,19 @@
-"""An absorbance and fluorescence plate reader, served over OPC UA in the shape of LADS.
-
-The OPC UA server sits behind a relay of bytes, which is where link faults are made.
-"""
+"""An absorbance and fluorescence plate reader, served over OPC UA in the shape of LADS."""
 
 import asyncio
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from asyncua import Server, ua
+from asyncua import ua
 
 from simulators.colour import WAVELENGTHS_NM, Spectrum
 from simulators.config import BenchError
 from simulators.device import Context, Fault
 from simulators.devices.lads_reader.nodes import Method, ReaderNodes
 from simulators.devices.lads_reader.programs import SAMPLE_INFO_ENCODING, TEMPLATES, texts_in
-from simulators.wire.pacer import Pacer
-from simulators.wire.tcp import LOOPBACK, TcpDevice, TcpOptions
+from simulators.wire.opcua import OpcUaDevice
+from simulators.wire.tcp import TcpOptions
+from simulators.world.labware import Vessel
 
 _SCAN_S = 0.5
 FULL_SCALE, _DARK_COUNTS, _READ_NOISE = 65535, 900.0, 3.0
@@ -37,11 +34,12 @@ class ReaderOptions(TcpOptions):
     serial_number: str
     plate: str
     site: str | None = None  # where it reads, if not where the plate starts
+    reads_any_plate: bool = False  # a program reads the one that its sample names, wherever it is
 
 
-class LadsReader(TcpDevice):
+class LadsReader(OpcUaDevice):
     Options = ReaderOptions
-    FAULTS = TcpDevice.FAULTS | {"bad_status", "sensor_error", "off_spec", *_SETTINGS}
+    FAULTS = OpcUaDevice.FAULTS | {"bad_status", "sensor_error", "off_spec", *_SETTINGS}
 
     def __init__(self, name: str, options: ReaderOptions, context: Context) -> None:
         super().__init__(name, options, context)
@@ -51,17 +49,14 @@ class LadsReader(TcpDevice):
         if options.site not in (None, *self.world.config.sites):
             raise BenchError(f"devices.{name}.site: the bench has no site {options.site!r}")
         self._site = options.site or self._plate.site
+        self._reads_any_plate = options.reads_any_plate
         self._wells = [well.name.rpartition("/")[2] for well in self._plate.vessels]
         self._noise = np.random.default_rng(self.random.getrandbits(64))
-        self._opcua = Server()
-        self._nodes = ReaderNodes(self._opcua)
+        self._nodes = ReaderNodes(self.opcua)
         self._state, self._status = "Stopped", "Good"
         self._scan: asyncio.Task[None] | None = None
 
-    async def start(self) -> None:
-        server = self._opcua
-        await server.init()
-        server.set_security_policy([ua.SecurityPolicyType.NoSecurity])
+    async def build(self) -> None:
         methods = {
             "Start": self._start_scan,
             "StartProgram": self._start_program,
@@ -70,16 +65,11 @@ class LadsReader(TcpDevice):
             "Clear": self._transition("Aborted", "Stopped"),
         }
         await self._nodes.build(self._serial_number, methods)
-        await super().start()
-        server.set_endpoint(f"opc.tcp://{LOOPBACK}:{self.port}")
-        server.socket_address = LOOPBACK, 0
-        await server.start()
 
     async def stop(self) -> None:
+        if self._scan:
+            self._scan.cancel()
         await super().stop()
-        if self._opcua.bserver:
-            await self._enter("Stopped")
-            await self._opcua.stop()
 
     async def inject(self, fault: Fault) -> None:
         if fault.kind in ("bad_status", "sensor_error"):
@@ -94,8 +84,6 @@ class LadsReader(TcpDevice):
         await self._nodes.publish(self._state, self._status)
 
     async def clear(self) -> None:
-        if "silent" in self.faults:
-            self.hang_up()  # their streams have holes in them
         await super().clear()
         self._status = "Good"
         await self._nodes.configure(self.faults)
@@ -103,26 +91,6 @@ class LadsReader(TcpDevice):
 
     def truth(self) -> dict[str, Any]:
         return {**super().truth(), "state": self._state, "scans": self._nodes.values["ScanCount"]}
-
-    async def converse(self, reader: asyncio.StreamReader, outbox: Pacer) -> None:
-        answers, requests = await asyncio.open_connection(LOOPBACK, self._opcua.bserver.port)
-
-        async def relay_answers() -> None:
-            with suppress(ConnectionError):
-                while data := await answers.read(1 << 16):
-                    self.transmit(data, outbox)
-            reader.set_exception(ConnectionResetError())
-
-        relay = asyncio.create_task(relay_answers())
-        try:
-            while data := await reader.read(1 << 16):
-                if "silent" not in self.faults:
-                    self.commands += 1
-                    requests.write(data)
-                    await requests.drain()
-        finally:
-            relay.cancel()
-            requests.close()
 
     async def _enter(self, state: str) -> None:
         if self._scan:
@@ -161,8 +129,9 @@ class LadsReader(TcpDevice):
     async def _start_program(self, _parent: Any, *arguments: Any) -> Any:
         try:
             template, _properties, _job, task, (sample,) = (each.Value for each in arguments)
-            _container, _sample_id, position, _custom = texts_in(sample)
-            well, mode = self._wells.index(position), TEMPLATES[template]
+            container, _sample_id, position, _custom = texts_in(sample)
+            named = self.world.vessels[f"{container}/{position}"] if self._reads_any_plate else None
+            well, mode = 0 if named else self._wells.index(position), TEMPLATES[template]
             if sample.TypeId != ua.NodeId(SAMPLE_INFO_ENCODING, self._nodes.lads):
                 return ua.StatusCode(ua.StatusCodes.BadTypeMismatch)
         except (AttributeError, KeyError, TypeError, ValueError):
@@ -173,15 +142,18 @@ class LadsReader(TcpDevice):
         if self.obey():
             await self._enter("Running")
             run_id = await self._nodes.programs.begin(task)
-            self._scan = asyncio.create_task(self._run_scan(well, mode, as_program=True))
+            self._scan = asyncio.create_task(self._run_scan(well, mode, True, named))
         if self.reply_is_dropped():
             self.hang_up()
         return [ua.Variant(run_id)]
 
-    async def _run_scan(self, well: int, mode: str, as_program: bool = False) -> None:
+    async def _run_scan(
+        self, well: int, mode: str, as_program: bool = False, named: Vessel | None = None
+    ) -> None:
         await asyncio.sleep(_SCAN_S / self.context.speed)
         self.world.sync()
         contents = self.world.deck.contents_on(self._site, self._plate, self._wells[well])
+        contents = named.contents_ul if named else contents
         chemistry, values = self.world.chemistry, self._nodes.values
         if mode == "fluorescence":
             rfu = chemistry.fluorescence_rfu(contents)

@@ -1,0 +1,1 @@
+"""Makes a simulated copy of a station. It writes `bench.toml`, and never imports the simulator."""

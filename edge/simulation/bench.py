@@ -1,0 +1,51 @@
+"""Puts `bench.toml` together."""
+
+from edge.simulation.deck import deck_of
+from edge.simulation.materials import materials_of
+from edge.simulation.movers import head_of
+from edge.simulation.parts import SERIAL, Facts, Table
+from edge.simulation.wiring import Wiring
+from edge.simulation.written import BENCH_FORMAT, extended, is_whole
+from protocol.model import InputError
+
+
+def bench_for(facts: Facts, wiring: Wiring, written: Table | None) -> Table:
+    """Also fits the copy's station file to the devices that it derives. Raises InputError."""
+    layout, whole = facts.layout, written if is_whole(written) else None
+    described = whole.get("devices", {}) if whole else {}
+    # A continuous pump is plumbed to valves that come before it.
+    names = sorted(wiring.simulators, key=lambda name: name in layout.lines)
+    devices = {name: _derive(name, facts, wiring) for name in names if name not in described}
+    if whole:
+        bench = whole | {"devices": described | devices}
+    else:
+        derived = {
+            "format": BENCH_FORMAT,
+            "certified": [name for name in layout.dosers if not layout.balance_for(name)],
+            **materials_of(layout),
+            "head": head_of(layout),
+            **deck_of(layout),
+            "devices": devices,
+        }
+        bench = extended(derived, written or {})
+        bench.pop("extends", None)
+    # Written ports may be those of the original, which may be running.
+    for number, (name, table) in enumerate(bench["devices"].items()):
+        is_serial = isinstance(table.get("port"), str)
+        spare = {"port": SERIAL.format(name=f"spare.{number}") if is_serial else 0}
+        table.update(wiring.ports.get(name, spare))
+    return bench | {"control_port": 0}
+
+
+def _derive(name: str, facts: Facts, wiring: Wiring) -> Table:
+    try:
+        bench, options = wiring.simulators[name].derive(name, facts)
+    except InputError as error:
+        raise error.under("devices", name) from None
+    told = wiring.station["devices"]
+    if options is not None:
+        told[name]["options"] = options
+    # No simulated device has the real one's serial number. A module is found by its own.
+    for each in (name, *bench.get("pipettes", ())):
+        told[each].pop("identity", None)
+    return bench
