@@ -7,6 +7,10 @@ import pytest
 from stationd_client.testing import SimulatedStation
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("stationd_station", "the station's folder of which `simulated_station` is a copy")
+
+
 @pytest.fixture
 def simulated_station(
     request: pytest.FixtureRequest,
@@ -16,6 +20,8 @@ def simulated_station(
     """A commissioned simulated station of the test's own. The environment points at it, so a bare
     `Client()` cannot reach a real bench. Parametrise it indirectly with a dict of options."""
     options = getattr(request, "param", {})
+    if (own := request.config.getini("stationd_station")) and "example" not in options:
+        options = {"station": request.config.rootpath / own, **options}
     with SimulatedStation(tmp_path_factory.mktemp("station"), **options) as station:
         monkeypatch.setenv("STATIOND_DIR", str(station.directory))
         monkeypatch.setenv("STATIOND_URL", station.url)

@@ -133,6 +133,23 @@ def _safe_state(name: str, command: Command) -> str:
     return f"{name} stopped" if command.stop else f"{name} {command.safe:g} {command.unit}".strip()
 
 
+def capabilities_of(profile: Profile) -> Capabilities:
+    commands = profile.commands
+    return Capabilities(
+        readings={name: each.unit for name, each in profile.readings.items()}
+        | {name: each.unit for name, each in commands.items()}
+        | dict.fromkeys(profile.faults, ""),
+        faults=frozenset(profile.faults),
+        read_backs=frozenset(commands),
+        controls={
+            name: Control(each.unit, each.min, each.max, each.resolution)
+            for name, each in commands.items()
+        },
+        safe_state=", ".join(_safe_state(*item) for item in commands.items())
+        or Capabilities.safe_state,
+    )
+
+
 class ProfileDriver(Driver):
     kinds: ClassVar[tuple[str, ...]] = ("instrument", "heater")
 
@@ -151,19 +168,7 @@ class ProfileDriver(Driver):
             **{name: command.read_back or command for name, command in commands.items()},
             **profile.faults,  # Last, so that a fault which spoilt an earlier read is seen.
         }
-        self.capabilities = Capabilities(
-            readings={name: each.unit for name, each in profile.readings.items()}
-            | {name: each.unit for name, each in commands.items()}
-            | dict.fromkeys(profile.faults, ""),
-            faults=frozenset(profile.faults),
-            read_backs=frozenset(commands),
-            controls={
-                name: Control(each.unit, each.min, each.max, each.resolution)
-                for name, each in commands.items()
-            },
-            safe_state=", ".join(_safe_state(*item) for item in commands.items())
-            or Capabilities.safe_state,
-        )
+        self.capabilities = capabilities_of(profile)
 
     async def connect(self) -> str:
         profile, check = self._profile, self._profile.identity

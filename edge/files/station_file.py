@@ -1,5 +1,7 @@
 """Loads `station.toml` into a layout and its drivers, without opening any device."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -20,6 +22,8 @@ from protocol.devices import Heater
 from protocol.layout import Layout
 from protocol.model import InputError
 from protocol.station import STATION_FORMAT, StationFile
+
+STAND_IN = "stand-in"
 
 
 @dataclass(frozen=True)
@@ -63,16 +67,25 @@ def equipment_from(table: dict[str, Any], text: str, folder: Folder) -> Equipmen
         return Equipment(text, layout, drivers, links, profiles)
 
 
-def create_driver(setup: Setup, profiles: dict[str, str]) -> Driver:
+@contextmanager
+def explained(setup: Setup) -> Iterator[None]:
+    """Turns what is wrong with a device's table into an InputError that gives the whole key."""
     try:
-        if (file := setup.device.driver) in profiles:
-            driver = parse_profile(file, profiles[file]).driver(setup)
-        else:
-            driver = _camera(setup) if setup.device.kind == "camera" else registry.create(setup)
+        yield
     except ValidationError as error:
         raise explain(error, setup.device.options).under("devices", setup.name, "options") from None
     except InputError as error:
         raise error.under("devices", setup.name) from None
+
+
+def create_driver(setup: Setup, profiles: dict[str, str]) -> Driver:
+    with explained(setup):
+        if (file := setup.device.driver) in profiles:
+            driver = parse_profile(file, profiles[file]).driver(setup)
+        elif file == STAND_IN:
+            driver = import_module("edge.devices.stand_in").DRIVER(setup)
+        else:
+            driver = _camera(setup) if setup.device.kind == "camera" else registry.create(setup)
     can = driver.capabilities
     heats = "celsius" in can.controls
     if isinstance(setup.device, Heater) != heats or (heats and "temperature" not in can.readings):

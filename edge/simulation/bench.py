@@ -1,18 +1,21 @@
 """Puts `bench.toml` together."""
 
+from edge.files.toml_file import FileError
 from edge.simulation.deck import deck_of
 from edge.simulation.materials import materials_of
 from edge.simulation.movers import head_of
 from edge.simulation.parts import SERIAL, Facts, Table
 from edge.simulation.wiring import Wiring
-from edge.simulation.written import BENCH_FORMAT, extended, is_whole
+from edge.simulation.written import BENCH_FILE, BENCH_FORMAT, extended, is_whole
 from protocol.model import InputError
+from protocol.names import suggestion
 
 
 def bench_for(facts: Facts, wiring: Wiring, written: Table | None) -> Table:
     """Also fits the copy's station file to the devices that it derives. Raises InputError."""
     layout, whole = facts.layout, written if is_whole(written) else None
     described = whole.get("devices", {}) if whole else {}
+    described = {name: table for name, table in described.items() if name not in wiring.replaced}
     # A continuous pump is plumbed to valves that come before it.
     names = sorted(wiring.simulators, key=lambda name: name in layout.lines)
     devices = {name: _derive(name, facts, wiring) for name in names if name not in described}
@@ -29,6 +32,10 @@ def bench_for(facts: Facts, wiring: Wiring, written: Table | None) -> Table:
         }
         bench = extended(derived, written or {})
         bench.pop("extends", None)
+        for name, table in bench["devices"].items():
+            if "kind" not in table:
+                problem = f"the derived bench has no such device; {suggestion(name, devices)}"
+                raise FileError(BENCH_FILE, problem, key=f"devices.{name}")
     # Written ports may be those of the original, which may be running.
     for number, (name, table) in enumerate(bench["devices"].items()):
         is_serial = isinstance(table.get("port"), str)

@@ -17,7 +17,7 @@ from edge.files.validation import validate
 from edge.simulation.bench import bench_for
 from edge.simulation.parts import Facts, Table
 from edge.simulation.wiring import rewire
-from edge.simulation.written import BENCH_FILE, read_bench
+from edge.simulation.written import BENCH_FILE, read_bench, take_stand_ins
 from interlocks.rules.sensor import SensorRule
 from protocol.station import STATION_FORMAT, StationFile
 
@@ -44,9 +44,10 @@ def _write(original: Folder, copy: Folder, rules_file: Path) -> list[str]:
     bench, rules_text = read_bench(original.root), read_text(rules_file)
     with located(file, text):
         written = parse(file, text, STATION_FORMAT) | {"simulated": True}
+        take_stand_ins(bench, written)
         station = validate(StationFile, filled_in(deepcopy(written), original))
         texts = read_profiles(original, station)
-        wiring = rewire(written, station, texts)
+        wiring = rewire(written, station, texts, original.root)
         for name, labware in wiring.station.get("labware", {}).items():
             labware["definition"] = _inside(source := labware["definition"], f"labware/{name}.json")
             _save(copy.root / labware["definition"], read_text(original.root / source))
@@ -63,7 +64,7 @@ def _write(original: Folder, copy: Folder, rules_file: Path) -> list[str]:
     _save(copy.rules_file, rules_text)
     # Never the station's own, which is anyone's code.
     shutil.copyfile(EXAMPLES / _TECHNICIAN, copy.root / _TECHNICIAN)
-    return facts.notes
+    return [*wiring.replaced.values(), *facts.notes]
 
 
 def _inside(file: str, otherwise: str) -> str:

@@ -25,12 +25,13 @@ _REGISTER = {"table", "address", "type", "word_order", "bit", "length"}
 _MESSAGE = {"send", "reply", "words"}
 
 
-def simulator_for(profile: Profile, address: str) -> Simulator | None:
+def simulator_for(profile: Profile, address: str, options: Table | None = None) -> Simulator | None:
     """None for a protocol that no stand-in speaks."""
     is_tcp = address.startswith("tcp://")
 
     def modbus(name: str, facts: Facts) -> Derived:
-        fitted, unit = cast("ModbusProfile", profile).as_fitted(facts.layout.devices[name].options)
+        written = facts.layout.devices[name].options if options is None else options
+        fitted, unit = cast("ModbusProfile", profile).as_fitted(written)
         table = _table(name, fitted, facts, lambda point: _keys(point, _REGISTER))
         return Derived(
             {"kind": "stand_in_tcp" if is_tcp else "stand_in_rtu", "unit": unit, **table}
@@ -113,12 +114,14 @@ def _reading(
     usual = ambient_celsius(facts.layout) if is_warmth else _SIGNALS.get(name, 0)
     grid = sensor.raw_step * sensor.scale, sensor.offset
     value = resting(f"{device}.{name}", facts, usual, sensor.min, sensor.max, grid)
-    follows = {
-        name: _SIGNALS.get(name) == value or name == "elapsed" and "pumps" in work,  # noqa: RUF021
-        "temperature": name == "temperature" and "heats" in work,
-        "rpm": sensor.unit.lower() == "rpm" and "rpm" in profile.commands,
-    }
-    return {"value": value, "follows": next((key for key, fits in follows.items() if fits), None)}
+    is_measured = {"temperature": "heats", "elapsed": "pumps"}.get(name) in work
+    if is_measured or _SIGNALS.get(name) == value:
+        return {"value": value, "follows": name}
+    is_feedback = (
+        sensor.unit.lower() == "rpm" or name in facts.layout.capabilities[device].read_backs
+    )
+    alike = (key for key, command in profile.commands.items() if command.unit == sensor.unit)
+    return {"value": value, "follows": next(alike, None) if is_feedback else None}
 
 
 def _control(command: Command, at: Locate) -> Table:

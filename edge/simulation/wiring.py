@@ -7,15 +7,16 @@ that whatever else can reach beyond the folder is left behind.
 import re
 from copy import deepcopy
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from drivers import profiles
 from edge.files.examples import free_ports
 from edge.files.profile_file import parse_profile
-from edge.simulation import instruments, movers
+from edge.files.station_file import STAND_IN
+from edge.simulation import foreign, instruments, movers
 from edge.simulation.parts import HTTP, MJPEG, MODBUS_TCP, OPC_UA, SERIAL, Simulator, Table
 from edge.simulation.profiles import simulator_for
 from protocol.devices import Device
-from protocol.model import InputError
 from protocol.station import StationFile
 
 KEPT = (
@@ -40,6 +41,7 @@ SIMULATORS = {
     "opentrons": Simulator(HTTP, movers.robot),
     "powder-doser": Simulator(SERIAL, movers.powder_doser),
     "selector-valve": Simulator(SERIAL, movers.selector_valve),
+    STAND_IN: Simulator(SERIAL, foreign.stand_in),
 }
 # A busy machine can miss a half-second heartbeat, and there is no bench to harm.
 _HEARTBEAT_MS = 2000
@@ -53,9 +55,13 @@ class Wiring:
     """By device. A robot's pipettes and modules have none of their own."""
     ports: dict[str, Table] = field(default_factory=dict)
     """Each one's `port` in bench.toml, and its `baud` if it is serial."""
+    replaced: dict[str, str] = field(default_factory=dict)
+    """The devices that have another driver in the copy, and that in words."""
 
 
-def rewire(written: Table, station: StationFile, profile_texts: dict[str, str]) -> Wiring:
+def rewire(
+    written: Table, station: StationFile, profile_texts: dict[str, str], folder: Path
+) -> Wiring:
     """`station` is `written`, filled in and validated. Raises InputError or FileError."""
     copy = {key: deepcopy(written[key]) for key in KEPT if key in written}
     wiring = Wiring(copy | {"simulated": True, "server": {"port": 0}, "devices": {}})
@@ -70,12 +76,18 @@ def rewire(written: Table, station: StationFile, profile_texts: dict[str, str]) 
             table["heartbeat_timeout_ms"] = _HEARTBEAT_MS
         if spec.driver == "opentrons" and spec.kind != "gantry":
             continue  # its driver gives it the robot's address
-        simulator = wiring.simulators[name] = _simulator(name, spec, profile_texts)
+        simulator = wiring.simulators[name] = _simulator(name, spec, table, profile_texts, folder)
+        if is_replaced := table["driver"] != spec.driver:
+            wiring.replaced[name] = f"{name} has {table['driver']} in place of {spec.driver}."
         if simulator.address == SERIAL:
             # Those that share a line still do.
-            address = lines.setdefault(spec.link.address, SERIAL.format(name=name))
+            line = name if is_replaced else f"at {spec.link.address}"
+            address = lines.setdefault(line, SERIAL.format(name=name))
             wiring.ports[name] = {"port": address, "baud": spec.link.baud}
-            if spec.link.address.startswith("tcp://") and spec.options.get("unit") in (0, 255):
+            if spec.link.address.startswith("tcp://") and table.get("options", {}).get("unit") in (
+                0,
+                255,
+            ):
                 table["options"]["unit"] = 1
         else:
             address = simulator.address.format(port=ports[name])
@@ -84,16 +96,17 @@ def rewire(written: Table, station: StationFile, profile_texts: dict[str, str]) 
     return wiring
 
 
-def _simulator(name: str, spec: Device, profile_texts: dict[str, str]) -> Simulator:
-    driver, address = spec.driver, spec.link.address
+def _simulator(
+    name: str, spec: Device, table: Table, profile_texts: dict[str, str], folder: Path
+) -> Simulator:
+    """A driver that has none is taken out of `table`."""
+    if (driver := spec.driver) in SIMULATORS:
+        return SIMULATORS[driver]
+    profile = profiles.bundled(driver) if driver in profiles.names() else None
     if driver in profile_texts:
-        found = simulator_for(parse_profile(driver, profile_texts[driver]), address)
-    elif driver in SIMULATORS:
-        found = SIMULATORS[driver]
-    else:
-        found = (
-            simulator_for(profiles.bundled(driver), address) if driver in profiles.names() else None
-        )
-    if found is None:
-        raise InputError(f"{driver} cannot be simulated", "devices", name, "driver")
-    return found
+        profile = parse_profile(driver, profile_texts[driver])
+    if profile and (simulator := simulator_for(profile, spec.link.address)):
+        return simulator
+    table |= foreign.replacement(name, spec, profile, folder)
+    table.pop("identity", None)
+    return SIMULATORS[table["driver"]]

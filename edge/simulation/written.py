@@ -22,6 +22,21 @@ def read_bench(directory: Path) -> Table | None:
     return bench
 
 
+def take_stand_ins(bench: Table | None, station: Table) -> None:
+    """Moves each `stand_in` from the bench's table into the station's. Raises FileError."""
+    told, tables = station.get("devices"), (bench or {}).get("devices", {})
+    for name, table in list(tables.items()):
+        if "stand_in" in table:
+            stand_in, key = table.pop("stand_in"), f"devices.{name}.stand_in"
+            if not (isinstance(told, dict) and isinstance(told.get(name), dict)):
+                raise FileError(BENCH_FILE, f"{_STATION_FILE} has no such device", key=key)
+            if not (isinstance(stand_in, dict) and stand_in.keys() - {"options"} == {"driver"}):
+                raise FileError(BENCH_FILE, "must have driver, and may have options", key=key)
+            told[name] |= {"options": {}, **stand_in}
+            if not table:
+                del tables[name]
+
+
 def is_whole(bench: Table | None) -> bool:
     return bench is not None and "extends" not in bench
 

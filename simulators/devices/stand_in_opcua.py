@@ -16,6 +16,7 @@ from simulators.wire.tcp import TcpOptions
 _OWN = "urn:stationd:stand-in"
 Named = Annotated[tuple[str, str], Strict(False)]  # a namespace's URI, and a name or id in it
 Path = Annotated[tuple[Named, ...], Strict(False)]
+Where = tuple[Named | None, Path]
 
 
 class Place(Spot):
@@ -24,7 +25,7 @@ class Place(Spot):
     method: Path = Field(default=())  # from there
 
     @property
-    def where(self) -> tuple[Named | None, Path]:
+    def where(self) -> Where:
         return self.node, self.path + self.method
 
 
@@ -42,7 +43,7 @@ class Model(device.StandIn[Place], OpcUaDevice):
         self._targets = {spot.where: spot for spot in self.targets}
         written = [where for where, spot in self._targets.items() if not spot.method]
         self._variables = dict.fromkeys([*(spot.where for spot, _ in self.shown()), *written])
-        self._nodes: dict[tuple[Named | None, Path], Node] = {}
+        self._nodes: dict[Where, Node] = {}
 
     @property
     def hears(self) -> bool:
@@ -91,9 +92,9 @@ class Model(device.StandIn[Place], OpcUaDevice):
             return await parent.add_method(node_id, name, partial(self._called, where), [], [])
         return await parent.add_object(node_id, name)
 
-    def _read(self, where: object, *_: object) -> ua.DataValue:
+    def _read(self, where: Where, *_: object) -> ua.DataValue:
         self.world.sync()
-        *_, raw = (0.0, *(raw for spot, raw in self.shown() if spot.where == where))
+        raw = {where: 0.0, **{spot.where: raw for spot, raw in self.shown()}}[where]
         fault = self.faults.get("bad_status")
         status = "Uncertain" if fault and fault.value == "uncertain" else "BadSensorFailure"
         code = ua.StatusCode(getattr(ua.StatusCodes, status if fault else "Good"))

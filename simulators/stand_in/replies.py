@@ -28,7 +28,9 @@ def line_of(pattern: str) -> Line:
         if part == "{column}":
             beside = parts[at + 1 : at + 2] or parts[:at][-1:] or [" "]
             return Gap(frozenset(beside))
-        return {"{value}": Slot(frozenset([pattern])), "{any}": Gap()}.get(part, part)
+        if part == "{value}":
+            return Slot(frozenset([pattern]))
+        return Gap() if part == "{any}" else part
 
     return tuple(piece(at, part) for at, part in enumerate(parts))
 

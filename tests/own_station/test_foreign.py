@@ -1,0 +1,104 @@
+"""SiLA, PyLabRobot and plug-in devices, none of which a copy opens."""
+
+import re
+from importlib.metadata import EntryPoint
+
+import pytest
+
+from drivers import plugin, registry
+from edge.files.folder import Folder
+from edge.files.station_file import load_station
+from edge.files.toml_file import FileError
+from harness.rig import CHECKOUT
+from protocol.operations import Sense, SetControl
+from tests.drivers.bench import Leave
+from tests.own_station.support import HEAD, copy_of, device, folder_of, running, table_in
+
+SILA = re.findall(r"(?s)```toml\n(.*?)```", (CHECKOUT / "docs/sila.md").read_text())
+
+
+class Acme(plugin.Driver):
+    kinds = ("instrument", "balance", "pump")
+    capabilities = plugin.Capabilities(
+        readings={"power": "%", "hours": "h"},
+        controls={"power": plugin.Control("%", 5, 80, 0.5)},
+        measurements={"od600": plugin.Measurement("", per_well=True, minimum=0.1, maximum=3)},
+        safe_state="lamp off",
+    )
+
+    def __init__(self, setup):
+        super().__init__(setup)
+        assert "lab.invalid" not in setup.device.link.address
+
+    async def connect(self):
+        raise AssertionError("a copy opened the plug-in's device")
+
+    poll = connect
+
+
+@pytest.fixture(autouse=True)
+def installed(monkeypatch):
+    entry, others = EntryPoint("acme", "acme:Acme", registry.PLUGIN_GROUP), registry.entry_points
+    monkeypatch.setattr(EntryPoint, "load", lambda _: Acme)
+    monkeypatch.setattr(
+        registry, "entry_points", lambda **k: [entry] if k.get("name") == "acme" else others(**k)
+    )
+
+
+def ours(tmp_path, told, **files):
+    return folder_of(tmp_path / "ours", {"station.toml": HEAD + told, **files})
+
+
+async def test_a_plug_in_gives_way_to_a_stand_in_that_declares_the_same(tmp_path):
+    told = device("lamp", "acme", "socket://lab.invalid:9", 'options.host = "lab.invalid"')
+    told += device("scale", "acme", "socket://lab.invalid:10", 'vessel = "pot"', "balance")
+    async with running(ours(tmp_path, told)) as copy:
+        lamp = copy.drivers["lamp"]
+        assert "lab.invalid" not in (tmp_path / "ours-copy/station.toml").read_text()
+        assert lamp.capabilities == Acme.capabilities
+        assert (await lamp.connect()).startswith("Stand-in for acme")
+        await lamp.perform(Leave(SetControl("lamp", "power", 40.5)))
+        assert copy.truth("lamp")["controls"] == {"power": {"value": 40.5, "on": True}}
+        await copy.fault("reading", "lamp", reading="od600", value=0.61)
+        read = Sense("lamp", "reading", reading="od600", wells=("plate/A1", "plate/A2"))
+        assert (await lamp.perform(Leave(read))).wells["plate/A2"].values == {"value": 0.61}
+        assert (
+            "mass_g" in (await copy.drivers["scale"].perform(Leave(Sense("scale", "mass")))).values
+        )
+
+
+async def test_so_does_the_manuals_sila_device_which_needs_no_certificate(tmp_path):
+    async with running(ours(tmp_path, SILA[0], **{"shaker.toml": SILA[1]})) as copy:
+        shaker = copy.drivers["shaker"]
+        assert "50052" not in (tmp_path / "ours-copy/station.toml").read_text()
+        assert shaker.capabilities.controls == {"rpm": plugin.Control("rpm", 0, 2000, 1)}
+        await shaker.perform(Leave(SetControl("shaker", "rpm", 300)))
+        assert (await copy.values("shaker"))["speed"] == 300
+        await copy.fault("reading", "shaker", reading="load", value=2.5)
+        weighed = await shaker.perform(Leave(Sense("shaker", "reading", reading="load")))
+        assert weighed.values == {"value": 2.5}
+
+
+def test_what_no_stand_in_fits_is_refused_until_the_bench_names_a_driver(tmp_path):
+    told = (
+        'reagents.oil = {}\nvessels.barrel = { role = "source", holds = "oil", capacity_ul = 9 }\n'
+    )
+    pump = 'barrel = "barrel"\noutlets.pot = "output"\nsyringe_ul = 1000\nmin_dose_ul = 5\n'
+    told += device("pump", "acme", "socket://lab.invalid:9", f"{pump}tolerance_percent = 1", "pump")
+    with pytest.raises(FileError, match=r"(?s)line 9: devices.pump.driver: .*pump.stand_in = "):
+        copy_of(folder := ours(tmp_path, told))
+    stand_in = 'devices.pump.stand_in = { driver = "ne1000", options.diameter_mm = 4.6 }'
+    (folder / "bench.toml").write_text(f'extends = "station.toml"\n{stand_in}')
+    assert table_in(copy_of(folder) / "bench.toml")["devices"]["pump"]["kind"] == "ne1000"
+
+
+def test_a_driver_that_is_not_installed_is_refused(tmp_path):
+    with pytest.raises(FileError, match=r"devices.lamp.driver: .*there is no driver 'acne'"):
+        copy_of(ours(tmp_path, device("lamp", "acne", "/dev/no-lamp")))
+
+
+def test_a_stand_in_is_never_taken_for_a_real_device(tmp_path):
+    file = copy_of(ours(tmp_path, device("lamp", "acme", "/dev/no-lamp"))) / "station.toml"
+    file.write_text(file.read_text().replace("sim/lamp", "/dev/no-lamp"))
+    with pytest.raises(FileError, match="only for a port in sim/"):
+        load_station(Folder(file.parent))
