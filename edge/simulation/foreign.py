@@ -68,12 +68,8 @@ def _declared_by(profile: Profile) -> Capabilities:
 
 
 def _declared_in_code(name: str, spec: Device, folder: Path) -> Capabilities:
-    """The driver is made, as `stationd check` makes it, but without its device's address."""
-    scheme, is_url, _ = spec.link.address.partition("://")
-    link = spec.link.model_copy(
-        update={"address": f"{scheme}://127.0.0.1:1" if is_url else "sim/none"}
-    )
-    setup = Setup(name, spec.model_copy(update={"link": link}), folder, LinkPool(folder))
+    """The driver is made, as `stationd check` makes it, and goes no further."""
+    setup = Setup(name, spec, folder, LinkPool(folder))
     try:
         with explained(setup):
             return registry.create(setup).capabilities

@@ -120,7 +120,7 @@ def _reading(
     is_feedback = (
         sensor.unit.lower() == "rpm" or name in facts.layout.capabilities[device].read_backs
     )
-    alike = (key for key, command in profile.commands.items() if command.unit == sensor.unit)
+    alike = (key for key, command in profile.commands.items() if sensor.unit in (key, command.unit))
     return {"value": value, "follows": next(alike, None) if is_feedback else None}
 
 

@@ -76,7 +76,9 @@ def rewire(
             table["heartbeat_timeout_ms"] = _HEARTBEAT_MS
         if spec.driver == "opentrons" and spec.kind != "gantry":
             continue  # its driver gives it the robot's address
-        simulator = wiring.simulators[name] = _simulator(name, spec, table, profile_texts, folder)
+        simulator = wiring.simulators[name] = _simulator(
+            name, _moved(spec, ports[name]), table, profile_texts, folder
+        )
         if is_replaced := table["driver"] != spec.driver:
             wiring.replaced[name] = f"{name} has {table['driver']} in place of {spec.driver}."
         if simulator.address == SERIAL:
@@ -94,6 +96,13 @@ def rewire(
             wiring.ports[name] = {"port": ports[name]}
         table["link"]["address"] = address
     return wiring
+
+
+def _moved(spec: Device, port: int) -> Device:
+    """Only the kind of its address is kept, so that no plug-in learns where its device is."""
+    scheme, is_url, _ = spec.link.address.partition("://")
+    address = f"{scheme}://127.0.0.1:{port}" if is_url else SERIAL.format(name=port)
+    return spec.model_copy(update={"link": spec.link.model_copy(update={"address": address})})
 
 
 def _simulator(

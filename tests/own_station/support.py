@@ -2,6 +2,7 @@
 
 import tomllib
 from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
 
 from edge.files.examples import write_example
 from edge.files.folder import Folder
@@ -62,6 +63,9 @@ async def running(original):
     copy = copy_of(original)
     equipment = load_station(Folder(copy))
     async with Bench(load_bench(copy / "bench.toml"), copy, speed=1000) as bench:
+        ports = {f"127.0.0.1:{each.get('port')}" for each in bench.truth()["devices"].values()}
+        for address in (spec.link.address for spec in equipment.layout.devices.values()):
+            assert address.startswith("sim/") or urlsplit(address).netloc in ports
         try:
             for driver in equipment.drivers.values():
                 await driver.connect()

@@ -104,8 +104,8 @@ async def test_a_gantry_that_homes_elsewhere_and_odd_labware_that_starts_off_the
     told += device("eye", "camera", "/dev/no-video", kind="camera")
     async with running(folder_of(tmp_path / "ours", {"station.toml": told})) as copy:
         world, gantry = copy.bench.world, copy.drivers["gantry"]
-        await gantry.perform(Leave(Home("gantry")))
-        await gantry.perform(Leave(Travel("gantry", (10, 147, 88), (200, -50, 90), 100)))
+        await gantry.perform(Leave(Home("gantry", (10, 147, 88))))
+        await gantry.perform(Leave(Travel("gantry", (200, -50, 90), 100)))
         assert world.head.position_mm == pytest.approx((200, -50, 90))
         assert world.vessel_at(64, 30) is None
         world.deck.move_by_hand(world.labware["tubes"], "nest")

@@ -168,7 +168,7 @@ vessels.jar = { role = "source", holds = "salt", capacity_ul = 9000, fill_mg = 9
 vessels.waste = { role = "waste", capacity_ul = 9e5 }
 """
 PUMP = """inlet = "bottle"\noutlet = "valve"\nflow_ul_s = 100\nhold_up_ul = 0\nmin_dose_ul = 10
-tolerance_percent = 2\nwatchdog_s = 0.2\non_guard_power = true"""
+tolerance_percent = 2\nwatchdog_s = 0.2"""
 DOSER = 'hopper = "jar"\nbalance = "scale"\nmin_dose_mg = 1\ntolerance_percent = 2'
 
 
