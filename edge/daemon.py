@@ -83,6 +83,7 @@ async def _serve(
                 serving(app, identity.context if identity else None) as url,
                 dialling(station, dial_out),
                 _announced(station, url, identity),
+                _checking_edits(station),
             ):
                 gc.freeze()  # again, now that the devices' libraries have built their tables
                 while not systemd.send("READY=1"):  # noqa: ASYNC110
@@ -116,6 +117,15 @@ async def _announced(station: Station, url: str, identity: Identity | None) -> A
         yield
     finally:
         keeping.cancel()
+
+
+@asynccontextmanager
+async def _checking_edits(station: Station) -> AsyncIterator[None]:
+    checking = asyncio.create_task(station.edits.keep_checking())
+    try:
+        yield
+    finally:
+        checking.cancel()
 
 
 def _log_start(station: Station, url: str, identity: Identity | None) -> None:

@@ -58,3 +58,29 @@ class CuttingProxy:
                 if (left := left - len(data)) < 0:
                     self.cuts += 1
                     return
+
+
+class SlowProxy(CuttingProxy):
+    """A distant link. While it `is_down`, it carries nothing."""
+
+    def __init__(self, target_port, round_trip_s):
+        super().__init__(target_port)
+        self._delay_s, self.is_down = round_trip_s / 2, False
+
+    async def _serve(self, reader, writer):
+        if self.is_down:
+            writer.transport.abort()
+        else:
+            await super()._serve(reader, writer)
+
+    async def _pipe(self, reader, writer, from_target):
+        loop = asyncio.get_running_loop()
+        with suppress(OSError):
+            while data := await reader.read(65536):
+                loop.call_later(self._delay_s, _write_if_open, writer, data)
+        await asyncio.sleep(self._delay_s)
+
+
+def _write_if_open(writer, data):
+    if not writer.is_closing():
+        writer.write(data)

@@ -198,6 +198,9 @@ class Interlock:
     def watch(self, ledger: Ledger, given: Circumstances) -> list[Violation]:
         return _ask(self.book.watching, lambda check: check.watch(ledger, given))
 
+    def unmet(self, given: Circumstances) -> list[Violation]:
+        return _ask(self.book.on_surroundings, lambda check: check.unmet(given))
+
     def watch_unpowered(self, ledger: Ledger, given: Circumstances) -> list[Violation]:
         """Without the rules that read a device which cannot answer until the guard is armed."""
         checks = [

@@ -99,6 +99,7 @@ class RuleBook:
         self.on_measurement = self._index("measurement", lambda check: check.vessels)
         self.judges_outcomes = any(check.judges_outcome for check in self.checks)
         self.watching = self._overriding("watch")
+        self.on_surroundings = self._overriding("unmet")
         self.on_calibration = self._index("lapse", lambda check: check.devices)
         self.limiting_time_on = self._overriding("off_by_s")
         self.sensors = {sensor for check in self.checks for sensor in check.sensors}

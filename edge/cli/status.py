@@ -38,15 +38,18 @@ def _sections(state: dict[str, Any]) -> dict[str, list[str]]:
         "armed": "armed",
     }.get(guard["status"], f"{guard['status']}: {guard['cause']}")
     running = ", ".join(state.get("started") or filter(None, [state["running"]]))
-    may_be_unpowered = guard["status"] == "tripped" and online < len(devices)
+    offline = {
+        name: "switched off by the guard" if each.get("unpowered") else each["problem"]
+        for name, each in devices.items()
+        if not each["online"]
+    }
     return {
         "Cause": [f"{state['cause']} (by {state['stopped_by']})"] if state["stopped_by"] else [],
         "Guard": [guarding],
         "Running": [f"{running}, {len(state['queue'])} queued"] * bool(running),
         "Devices": [
             f"{online} of {len(devices)} online",
-            *(f"{name}: {each['problem']}" for name, each in devices.items() if not each["online"]),
-            *["Those that the guard powers stay silent until a reset."] * may_be_unpowered,
+            *(f"{name}: {why}" for name, why in offline.items()),
         ],
         "Sensors": [f"{name}: {_reading(each)}" for name, each in state["sensors"].items()],
         "Vessels": [
@@ -94,6 +97,8 @@ def _to_do(state: dict[str, Any]) -> Iterator[str]:
     for each in state.get("requests", ()):
         about = f", about {each['device']}" if each["device"] else ""
         yield f'Request {each["request"]}, from {each["by"]}{about}: "{each["text"]}"'
+    for unmet in state.get("unmet", ()):
+        yield f"The rule {unmet['rule']} holds work back: {unmet['message']}"
     for client, rule in state["suspended"].items():
         yield f"{client} is suspended by the rule {rule}"
     for file in dict.fromkeys(change["file"] for change in state["file_changes"]):

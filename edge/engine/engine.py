@@ -218,10 +218,14 @@ class Engine:
         operations, place = self._rehearsed.operations, len(self._done)
         if place == len(operations):
             return Turn.GO_ON
+        step = self._action.request.steps[self._index]
+        is_cancelled = place and self._action.cancelled_by
+        if is_cancelled and self._planner[step].may_end_after(operations[place - 1]):
+            raise cancellation(self._action)
         is_last, footprint = place + 1 == len(operations), self._rehearsed.footprints[place]
         sensed = yield Perform(self._index, operations[place], self._given(), is_last, footprint)
         self._done.append((operations[place], sensed))
-        step, doing = self._action.request.steps[self._index], footprint.doing
+        doing = footprint.doing
         kind = (
             "weighing" if footprint.is_weighed else self._planner[step].observation(step, footprint)
         )

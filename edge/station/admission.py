@@ -70,7 +70,7 @@ class Admission:
             ledger = await self.after_queue()
         rehearsal = await self._rehearse(request, ledger, if_long=self._long_checks)
         plan, interlock = rehearsal.plan, self._rules.interlock
-        plan.violations[:0] = barred
+        plan.violations[:0] = barred or self._in_the_way(request)
         count_check(request, plan, interlock.layout, self._journal)
         vessels: dict[str, Any] = {}
         starts_s = [0.0]
@@ -103,7 +103,7 @@ class Admission:
             if journal.failure or journal.is_backlogged:
                 return self._unrecorded(action_id, request, journal.failure or "the disk is slow")
             request, barred = await enter_run(request, self._journal, self._rules)
-            plan = Plan(violations=barred or self._crowding())
+            plan = Plan(violations=barred or self._in_the_way(request) or self._crowding())
             if not plan.violations:
                 plan = (await self._rehearse(request, await self.after_queue())).plan
             status, detail = verdict(request, plan)
@@ -186,6 +186,19 @@ class Admission:
                 message = "The approval, or the wait for it, ran out before the action started."
                 violation = Violation(rule, "approval", message, "Submit it again with a new id.")
                 self._book.progress(action, "refused", violations=[violation])
+
+    def _in_the_way(self, request: Request) -> list[Violation]:
+        """Or the head would move later, and from wherever the other's work had left it."""
+        ahead = (each for each in (*self._book.started, *self._book.queue) if each.is_open)
+        other = next((each for each in ahead if each.request.client != request.client), None)
+        if other is None:
+            return []
+        for index, step in enumerate(request.steps):
+            if self._rules.planner[step].steers:
+                message = f"{other.request.client} is at work, and a {step.do} cannot wait."
+                remedy = "Wait until nothing is running or queued, or cancel that work."
+                return [Violation("station:busy", "queue", message, remedy, step=index)]
+        return []
 
     def _crowding(self) -> list[Violation]:
         actions = self._book.open.values()

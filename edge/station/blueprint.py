@@ -69,7 +69,7 @@ def packed(blueprint: Blueprint) -> dict[str, Any]:
         blueprint,
         station=StationFile(format=1, simulated=True, devices=devices, **kept),
         ledger=ledger.copy(
-            replace(ledger.governance, files={}, unacknowledged=()),
+            replace(ledger.governance, files={}, unacknowledged=(), last_refused={}),
             replace(ledger.of(Lessons), pending_samples=()),
         ),
         offline=dict.fromkeys(blueprint.offline, "it was offline when the twin was exported"),

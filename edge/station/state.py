@@ -63,6 +63,7 @@ class StateReport:
         thermometry = self._rules.interlock.thermometry
         celsius = thermometry.intervals(liquids, self._devices.circumstances())
         by_hand = list(filter(None, map(_by_hand, book.started)))
+        unpowered = self._unpowered(guard)
         return {
             "station": self._rules.layout.station.name,
             "simulated": self._rules.layout.station.simulated,
@@ -71,6 +72,10 @@ class StateReport:
             "stopped_by": ledger.stop.by if ledger.stop else None,
             "guard": self._guard(guard),
             "unhomed": self._rules.interlock.mechanisms.unhomed(ledger),
+            "unmet": [
+                {"rule": each.rule, "message": each.message, "remedy": each.remedy}
+                for each in self._rules.interlock.unmet(self._devices.circumstances())
+            ],
             "gantry_mm": ledger.of(Head).position_mm,
             **describe_motion(book, self._rules.interlock, ledger, now_s),
             "vessels": {
@@ -91,7 +96,10 @@ class StateReport:
                 name: {**asdict(sensor), "unit": self._rules.layout.sensors[name]}
                 for name, sensor in self._devices.sensors.items()
             },
-            "devices": {name: self._device(name, liquids) for name in self._rules.layout.devices},
+            "devices": {
+                name: {**self._device(name, liquids), "unpowered": name in unpowered}
+                for name in self._rules.layout.devices
+            },
             **describe_deck(self._rules.layout, ledger),
             "running": book.running.id if book.running else None,
             "started": [action.id for action in book.started],
@@ -104,6 +112,12 @@ class StateReport:
             "waiting": [
                 name for name, each in book.open.items() if each.record.status == "waiting"
             ],
+            "approvals": {
+                action.id: {"left_s": action.expires_s - now_s}
+                for action in book.open.values()
+                if action.expires_s is not None and action not in book.started
+            },
+            "cancelling": [action.id for action in book.started if action.cancelled_by],
             "by_hand": by_hand[0] if by_hand else None,
             "all_by_hand": by_hand,
             "unknown": list(ledger.work.doubts),
@@ -114,6 +128,10 @@ class StateReport:
                 for asked, _ in ledger.of(Requests).waiting.values()
             ],
             "suspended": dict(ledger.governance.suspended),
+            "suspended_after": {
+                client: ledger.governance.last_refused.get(client, ())
+                for client in ledger.governance.suspended
+            },
             "runs": list(ledger.governance.runs),
             "offsets_mm": dict(ledger.deck.offsets_mm),
             "colour_samples": len(ledger.of(Lessons).reference_samples)
@@ -134,6 +152,13 @@ class StateReport:
                 "cause": self._devices.offline.get(self._rules.layout.guard_name),
             }
         return {"status": "armed" if status.armed else "tripped", **asdict(status)}
+
+    def _unpowered(self, guard: GuardStatus | None) -> set[str]:
+        """Those that say nothing while the guard's relay is open, which is no fault of theirs."""
+        layout = self._rules.layout
+        if self._guard(guard)["status"] != "tripped":
+            return set()
+        return {*layout.on_guard_power, *layout.boots_s} & self._devices.offline.keys()
 
     def _device(self, name: str, ledger: Ledger) -> dict[str, Any]:
         now_s = self._journal.now_s()

@@ -26,6 +26,7 @@ from edge.station import recovery
 from edge.station.action_book import ActionBook
 from edge.station.admission import Admission
 from edge.station.dispatch import Dispatch
+from edge.station.edits import Edits
 from edge.station.executor import Executor
 from edge.station.lease_ends import LeaseEnds
 from edge.station.observing import Observing
@@ -81,6 +82,7 @@ class Station:
         self.stops = Stops(*parts, permits, self.questions)
         self.supervisor = Supervisor(*parts, self.admission, self.stops, LeaseEnds(*parts, permits))
         self.rule_updates = RuleUpdates(journal, in_force, self.admission, folder)
+        self.edits = Edits(folder, equipment, in_force, journal.ledger)
         self.reconnections = Reconnections(equipment, folder.root, devices)
         dispatch, observing = Dispatch(*parts, permits), Observing(*parts, self.artifacts)
         turns = StepTurns(book, self.admission.schedule, journal.now_s)
@@ -109,7 +111,7 @@ class Station:
         return self.rules.layout
 
     def state(self) -> dict[str, Any]:
-        return self._report.now(self.supervisor.guard_status)
+        return {**self._report.now(self.supervisor.guard_status), "edits": self.edits.described()}
 
     def run_keeper(self, client: str, role: str) -> RunKeeper:
         return RunKeeper(self.journal, self.rules, self.book, self.admission.lock, client, role)

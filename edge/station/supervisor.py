@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 
 import structlog
 
@@ -17,6 +18,7 @@ from edge.station.admission import Admission
 from edge.station.heat_notes import note_readings
 from edge.station.lease_ends import LeaseEnds
 from edge.station.stops import Stops
+from interlocks.circumstances import Circumstances
 from interlocks.heater_watch import HeaterWatch
 from interlocks.mechanisms.leases import Controls
 from protocol.devices import Heater
@@ -26,6 +28,16 @@ log = structlog.get_logger()
 
 TICK_S = 0.1
 _HALT_AGAIN_S = 1.0
+_HELD_UP_S = 1.0
+
+
+def _without_the_last(seconds: float, given: Circumstances) -> Circumstances:
+    sensors = dict(given.sensors)
+    for name, state in sensors.items():
+        if state.age_s is not None and name.partition(".")[0] not in given.offline:
+            quality = "good" if state.quality == "stale" else state.quality
+            sensors[name] = replace(state, age_s=max(0, state.age_s - seconds), quality=quality)
+    return replace(given, sensors=sensors)
 
 
 class Supervisor:
@@ -81,7 +93,7 @@ class Supervisor:
                 self._halt_due = clock.monotonic_s() + _HALT_AGAIN_S
                 self._stops.halt_what_is_still_on()
             return
-        if cause := taken_over or self._reason_to_stop():
+        if cause := taken_over or self._cause_of_a_stop():
             self._stops.stop(cause, STATION)
             return
         now_s = self._journal.now_s()
@@ -90,7 +102,16 @@ class Supervisor:
             if self._lease_ends.overdue(device):
                 self._ending_leases[device] = asyncio.create_task(self._end_leases(device))
 
-    def _reason_to_stop(self) -> str | None:
+    def _cause_of_a_stop(self) -> str | None:
+        """Readings that are old only because nothing was running are no fault of the bench."""
+        given, held_up_s = self._devices.circumstances(), clock.monotonic_s() - self.last_round_s
+        if (reason := self._reason_to_stop(given)) is None or held_up_s < _HELD_UP_S:
+            return reason
+        return self._reason_to_stop(_without_the_last(held_up_s, given)) or (
+            f"the daemon was held up for {held_up_s:.0f} s, and could not watch the sensors"
+        )
+
+    def _reason_to_stop(self, given: Circumstances) -> str | None:
         ledger = self._ledger
         if self._journal.failure:
             return self._journal.failure
@@ -100,7 +121,6 @@ class Supervisor:
         for driver in self._devices.drivers.values():
             if alarm := driver.alarm():
                 return alarm
-        given = self._devices.circumstances()
         # A run's rules watch only its own work, so that they never stand in a technician's way.
         controls = ledger.of(Controls)
         left_on = {controls.set_in.get(device) for device in controls.settings}

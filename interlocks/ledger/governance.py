@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 RULES_FILE = "rules.toml"
 MAX_REFUSALS = 1000
 _MAX_UNACKNOWLEDGED = 20
+_REFUSALS_NAMED = 10
 
 
 class Run(NamedTuple):
@@ -47,6 +48,8 @@ class Governance(Part):
     runs: dict[str, Run] = field(default_factory=dict)
     """The runs that are open."""
     refusals_s: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    last_refused: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The ids of each client's latest refusals that count, up to its suspension."""
     suspended: dict[str, str] = field(default_factory=dict)
     """Client to the rule that suspended it."""
 
@@ -76,6 +79,9 @@ class Governance(Part):
             case events.Submitted() if not all(each.is_blameless for each in event.violations):
                 earlier = self.refusals_s.get(event.client, ())
                 self.refusals_s[event.client] = (*earlier[1 - MAX_REFUSALS :], now_s)
+                if event.client not in self.suspended:
+                    ids = self.last_refused.get(event.client, ())
+                    self.last_refused[event.client] = (*ids, event.id)[-_REFUSALS_NAMED:]
             case events.Progressed() if event.status not in OPEN_STATUSES:
                 self._renew(work.open_actions.get(event.id), now_s)
             case events.StationEvent():
@@ -121,6 +127,7 @@ class Governance(Part):
             case events.Reinstated():
                 self.suspended.pop(event.client, None)
                 self.refusals_s.pop(event.client, None)
+                self.last_refused.pop(event.client, None)
             case RunOpened():
                 until_s, assigned = now_s + event.lease_s, event.by != event.client
                 opened = replace(event, key={})  # any client may export the ledger in a twin

@@ -76,6 +76,10 @@ class Check:
         """Judge the present state. A violation stops the station."""
         return None
 
+    def unmet(self, given: Circumstances) -> Violation | None:
+        """Say what in the bench's surroundings holds work back now, whatever is commanded."""
+        return None
+
     def relies_on(
         self, change: Change, known: Container[str], ledger: Ledger, outcomes: Outcomes
     ) -> list[str]:

@@ -23,30 +23,30 @@ class Commanded:
         self._device, _, reading = sensor.partition(".")
         unit, controls = layout.sensors[sensor], layout.capabilities[self._device].controls
         alike = [name for name, control in controls.items() if unit and control.unit == unit]
-        self._controls = [reading] if reading in controls else alike
-        self._is_quick = bool(self._controls) and unit != _SLOW_UNIT
+        self.controls = [reading] if reading in controls else alike
+        self._is_quick = bool(self.controls) and unit != _SLOW_UNIT
         self._stands_in_liquid = isinstance(layout.devices[self._device], Balance | Instrument)
         self._layout = layout
 
     def is_set_by(self, footprint: Footprint) -> bool:
         command = footprint.command
         return bool(
-            command and footprint.device == self._device and command.control in self._controls
+            command and footprint.device == self._device and command.control in self.controls
         )
 
     def values(self, ledger: Ledger, now_s: float) -> list[float]:
         """Where its controls are taking the reading."""
-        if not self._controls:
+        if not self.controls:
             return []
         settings = ledger.of(Controls).settings.get(self._device, {})
-        on = [settings[control].value for control in self._controls if control in settings]
+        on = [settings[control].value for control in self.controls if control in settings]
         return on or ([0.0] if self.is_on_its_way(ledger, now_s) else [])
 
     def is_on_its_way(self, ledger: Ledger, now_s: float) -> bool:
         return self._is_quick and any(
             now_s - ledger.of(Controls).switched_s.get(key_of(self._device, control), -inf)
             < SETTLE_S
-            for control in self._controls
+            for control in self.controls
         )
 
     def outdates(self, state: SensorState, ledger: Ledger, now_s: float) -> bool:

@@ -101,6 +101,11 @@ class SensorCheck(Check):
         applies = self._everywhere or self._named & at_work
         return self._breach(given.sensors.get(self.rule.sensor)) if applies else None
 
+    def unmet(self, given: Circumstances) -> Violation | None:
+        if self._commanded.controls:
+            return None  # an action can put it right
+        return self._judge(given.sensors.get(self.rule.sensor))
+
     def agreeable(self, value: float) -> float:
         value = value if self.rule.min is None else max(value, self.rule.min)
         return value if self.rule.max is None else min(value, self.rule.max)

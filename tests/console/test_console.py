@@ -52,8 +52,6 @@ async def test_stop_cuts_the_power_and_only_a_reset_restores_it(rig, console):
     assert (await last_event(rig, "reset"))["reason"] == "all is well"
 
     await go(page, "jobs/commission")
-    # Until the page has heard of the reset, homing is second on its list.
-    await expect(page.locator(".steps:visible li").first).to_contain_text("Home gantry")
     await press(page, "Do them all", then="The station is ready")
     assert (await state(rig))["unhomed"] == []
 
@@ -70,7 +68,10 @@ async def test_reconciling_narrows_the_ledger_to_what_arrived(rig, console):
     await expect(card).to_contain_text("Did up to 40 µL from pump-red arrive in plate/A1?")
     await enter(card, "How you know", "weighed the plate")
     await press(card, "Part arrived", then="Say how much arrived")
-    await enter(card, "If part arrived", arrived_ul)
+    await enter(card, "If part arrived", f"{arrived_ul:g}")
+    for answer in ("It happened", "It did not"):
+        await press(card, answer, then=f"You typed {arrived_ul:g}")
+    await is_accessible(page)
     await press(card, "Part arrived")
     await expect(card).to_have_count(0)
 

@@ -56,7 +56,7 @@ async def test_pumps_are_primed_calibrated_and_traced_to_their_nozzles(rig, cons
     page = await console("technician", "jobs/prime")
     waste_ul = rig.truth()["vessels"]["waste"]["volume_ul"]
     await enter(page, "Volume from each inlet", 100)
-    await press(page, "Prime", then="pump-red is primed")
+    await press(page, "Prime", then="pump-red pumped 100 µL")
     assert rig.truth()["vessels"]["waste"]["volume_ul"] - waste_ul == pytest.approx(100, abs=10)
 
     await go(page, "jobs/calibrate")

@@ -6,7 +6,7 @@ from playwright.async_api import expect
 from edge.upstream.mcp import views
 from harness.rig import Rig
 from stationd_client import AsyncClient
-from tests.console.driving import call, enter, go, press, state, submit
+from tests.console.driving import call, enter, go, is_accessible, press, state, submit
 from tests.solids.bench import DOSER_REAL, DOSER_TOLD, REAGENTS, REAL, TOLD, by_hand, dose
 
 
@@ -48,6 +48,25 @@ async def test_a_figure_and_an_interrupted_weighing_reach_the_ledger(rig, consol
     await expect(
         page.get_by_text("vial-1: 1.02 mg sugar (sugar may be undissolved)")
     ).to_be_visible()
+
+
+async def test_a_technician_weighs_a_solid_in_from_the_jobs(rig, console):
+    def carbonate_mg():
+        return rig.truth()["vessels"]["flask"].get("contents_mg", {}).get("carbonate", 0)
+
+    page, before_mg = await console("technician", "jobs/weigh"), carbonate_mg()
+    await enter(page, "Solid", "carbonate")
+    await enter(page, "Into", "flask")
+    await enter(page, "Mass wanted", 20)
+    await press(page, "Start weighing")
+    card = page.get_by_role("region", name="Work by hand")
+    await expect(card).to_contain_text("Weigh 20 mg")
+    await is_accessible(page)
+    rig.hand("add", vessel="flask", contents_mg={"carbonate": 19.5})
+    await press(card, "Confirm it is done")
+    said = page.locator(".outcome:visible", has_text="of carbonate went into flask")
+    weighed_mg = float((await said.inner_text()).split()[0])
+    assert weighed_mg == pytest.approx(carbonate_mg() - before_mg, abs=0.3)
 
 
 async def test_mcp_shows_what_a_doser_weighed_in(rig):

@@ -7,7 +7,7 @@ from edge.upstream.mcp import views
 from harness.rig import Rig, dispense
 from stationd_client import AsyncClient
 from stationd_twin import Twin
-from tests.console.driving import enter, go, press
+from tests.console.driving import enter, go, is_accessible, last_event, press, state
 
 MEASURE = {"do": "measure", "kind": "colour"}
 ACTIONS = [
@@ -66,12 +66,21 @@ async def test_a_model_is_told_what_each_tip_holds_and_how_many_are_left(rig):
     assert state["pipettes"]["single"] == {"tip": "used", "contents_ul": [{"green": [60, 60]}]}
 
 
-async def test_a_loader_sees_the_tips_and_records_a_fresh_rack(console):
+async def test_a_loader_sees_the_tips_and_records_a_fresh_rack(rig, console):
     page = await console("loader", "bench")
     await expect(page.locator(".switch", has_text="single tip")).to_contain_text("used")
     await expect(page.locator(".gauge", has_text="tips-1").locator("b")).to_have_text("83 tips")
     await go(page, "jobs")
     await go(page, "jobs/tips")
     await enter(page, "Rack", "tips-1")
-    await page.get_by_label("A full rack").check()
-    await press(page, "Record the full rack", then="tips-1 now has 96 tips")
+    await page.get_by_label("Every other place").check()
+    await enter(page, "Places with no tip", "A99")
+    await press(page, "Record the rack", then="The places with no tip")
+    await enter(page, "Places with no tip", "a1, ?2")
+    await press(page, "Record the rack", then="tips-1 now has 87 tips")
+    assert len((await last_event(rig, "rack_loaded"))["missing"]) == 9
+
+    page = await console("technician", "jobs/tips")
+    await press(page, "Drop its tip", then="single has no tip on")
+    assert (await state(rig))["devices"]["single"]["tip"] == "none"
+    await is_accessible(page)

@@ -1,5 +1,6 @@
 """Calibration, sensor, setpoint, approval and lockout rules, at their limits and just past."""
 
+from dataclasses import replace
 from math import inf, nan
 
 import pytest
@@ -319,3 +320,21 @@ def test_a_rehearsal_judges_one_good_reading_once(monkeypatch):
     monkeypatch.setattr(SensorCheck, "_judge", lambda _, state: judged.append(state))
     assert bench.check(MOVE, MOVE, sensors=reading(5)) == []
     assert len(judged) == 1
+
+
+def test_a_sensor_rule_says_when_the_surroundings_hold_work_back():
+    unmet = fumes(max=20, vessels="a").interlock.unmet
+    assert unmet(Circumstances(0, reading(20))) == []
+    assert [(each.value, each.limit) for each in unmet(Circumstances(0, reading(21)))] == [(21, 20)]
+    too_cold = Bench(rule("sensor", sensor="heater.temperature", min=40))
+    assert too_cold.interlock.unmet(Circumstances(0)) == []
+
+
+def test_the_last_refusals_are_named_up_to_a_suspension():
+    bench = Bench()
+    for number in range(12):
+        bench.note(replace(refusal("zone"), id=str(number)))
+    bench.note(events.Suspended("planner", "rule"), refusal("zone", "lockout"))
+    assert bench.ledger.governance.last_refused == {"planner": tuple(map(str, range(2, 12)))}
+    bench.note(events.Reinstated("planner", "", "officer"))
+    assert bench.ledger.governance.last_refused == {}

@@ -25,7 +25,7 @@ def test_stop_reset_and_status_from_the_command_line(rig):
     wait_until(lambda: not rig.truth()["power"])
     shown = run("status").stdout
     assert "STOPPED" in shown and "smoke \\x1b[2J (by observer)" in shown
-    wait_until(lambda: "stay silent until a reset" in run("status").stdout)
+    wait_until(lambda: "pump-red: switched off by the guard" in run("status").stdout)
     assert run("reset", role="coordinator").exit_code == 1
 
     rig.fault("estop")

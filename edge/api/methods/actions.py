@@ -178,8 +178,8 @@ async def list_actions(call: Call, params: ListParams) -> object:
 
 @method("action.cancel", SUBMITTERS)
 async def cancel(call: Call, params: CancelParams) -> object:
-    """Takes effect between steps, or at once in a wait. A coordinator may cancel only its own.
-    Returns the record."""
+    """Takes effect between steps, between the strokes of a `prime`, or at once in a wait. A
+    coordinator may cancel only its own. Returns the record."""
     book, record = call.station.book, await known_record(call, params.id)
     if call.role != "technician" and record.client != call.client:
         raise NotAllowed(f"action '{params.id}' belongs to another client")

@@ -37,7 +37,9 @@ async def describe(call: Call, params: NoParams) -> object:
 
 @method("station.state", ANYONE)
 async def state(call: Call, params: NoParams) -> object:
-    """The mode, the cause of a stop, vessels, calibrations, sensors, devices and the queue."""
+    """The mode, the cause of a stop, vessels, calibrations, sensors, devices and the queue.
+    `ready` means on and idle: `unmet` lists the sensor rules that hold work back all the same.
+    `edits` says which files on disk are not in force, and any `problem` that would bar a start."""
     return call.station.state()
 
 

@@ -7,13 +7,18 @@ export function advice(station) {
   return station.state.mode === "stopped" ? whileStopped(station) : whileOn(station);
 }
 
+/** Whether work would go ahead. The station's own "ready" means only that it is on and idle. */
+export const isReady = ({ state, jobs }) =>
+  state.mode !== "stopped" && ![jobs, state.unmet, offlineIn(state)].some((found) => found.length);
+
 const button = (label, href, role = "technician") => ({ label, href, role });
 
 const offlineIn = ({ devices }) => Object.keys(devices).filter((name) => !devices[name].online);
 
 function whileStopped({ state, records }) {
-  const by = ["station", "guard"].includes(state.stopped_by) ? "" : ` (by ${state.stopped_by})`;
-  const headline = sentence(state.cause) + by;
+  // The name comes first, where no length of reason can push it out of view.
+  const isByItself = ["station", "guard"].includes(state.stopped_by);
+  const headline = isByItself ? sentence(state.cause) : `Stopped by ${state.stopped_by}: ${state.cause}`;
   const reset = button("Reset", "#jobs/reset");
   const { status, inputs = {}, needs_button: needsButton } = state.guard;
   if (state.journal.failure) return { headline, next: "Free disk space, then reset.", button: reset };
@@ -40,17 +45,23 @@ function whileStopped({ state, records }) {
   return { headline, next: "Check the bench, then reset. A reset starts nothing.", button: reset };
 }
 
-function whileOn({ state, records, jobs }) {
-  const headline = activity(state, records);
+function whileOn(station) {
+  const { state, records, jobs } = station;
+  const headline = state.mode === "ready" && !isReady(station) ? holdUp(station) : activity(state, records);
   const say = (next, ...where) => ({ headline, next, button: where.length > 0 && button(...where) });
   const offline = offlineIn(state);
   const [approvals, unknown] = [records.awaitingApproval.length, records.unknown.length];
   const suspended = Object.keys(state.suspended);
+  if (state.cancelling.length) return say("A cancel takes effect as soon as it safely can. STOP halts everything at once.");
   if (state.by_hand) return say("Do the work by hand, then confirm it.", "Confirm", "#actions");
   if (unknown) return say(`Settle ${count(unknown, "unknown outcome")}.`, "Reconcile", "#actions");
   if (approvals) {
     const next = `Approve or deny ${count(approvals, "waiting action")}.`;
     return say(next, "Review", "#actions", "safety_officer");
+  }
+  if (state.unmet.length) {
+    const [{ message, remedy }] = state.unmet;
+    return say(state.mode === "ready" ? remedy : `${message} ${remedy}`);
   }
   if (state.waiting.length) {
     return say("A calibration waits for a vessel to be emptied or filled.", "Refill", "#jobs/refill");
@@ -59,11 +70,23 @@ function whileOn({ state, records, jobs }) {
   if (jobs.length && state.mode === "ready") {
     return say(`${jobs[0].title}.`, "Commission", "#jobs/commission");
   }
+  if (state.edits.problem) return say("Mend a broken file, or the station will not start again.", "See why", "#actions");
   if (state.file_changes.length) {
     return say("Review a file that was changed on disk.", "Review", "#actions", "safety_officer");
   }
   if (suspended.length) return say(`Review the suspension of ${suspended[0]}.`, "Review", "#actions");
+  if (state.requests.length) return say(`Read ${count(state.requests.length, "request")} for the technician.`, "Read", "#actions");
   return say(null);
+}
+
+function holdUp({ state, jobs }) {
+  const [[unmet], offline] = [state.unmet, offlineIn(state)];
+  if (unmet) return `The rule ${unmet.rule} holds work back: ${unmet.message}`;
+  if (offline.length) return `Offline: ${offline.join(", ")}`;
+  if (state.unhomed.length) return `Not homed: ${state.unhomed.join(", ")}`;
+  const due = Object.values(state.calibration).filter(({ status }) => status !== "valid");
+  if (due.length) return due[0].reason + (due.length > 1 ? ` (${due.length - 1} more to calibrate)` : "");
+  return `Commissioning has ${count(jobs.length, "job")} left`;
 }
 
 function activity(state, records) {
@@ -75,5 +98,6 @@ function activity(state, records) {
     state.queue.length && `${state.queue.length} more queued`,
   ].filter(Boolean);
   const behind = others.length ? ` (${others.join(", ")})` : "";
-  return phrase(record.steps[step], record.vessels[step]) + behind;
+  const cancelling = state.cancelling.includes(record.id) ? "Cancelling: " : "";
+  return cancelling + phrase(record.steps[step], record.vessels[step]) + behind;
 }

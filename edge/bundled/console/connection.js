@@ -13,6 +13,10 @@ export class ConnectionLost extends Error {
   }
 }
 
+export function ignoreLoss(error) {
+  if (!(error instanceof ConnectionLost)) throw error;
+}
+
 export class Connection {
   onEvent = () => {};
   onPicture = () => {};
@@ -36,7 +40,7 @@ export class Connection {
       const id = this.#nextId++;
       this.#pending.set(id, { resolve, reject });
       const request = JSON.stringify({ jsonrpc: "2.0", id, method, params });
-      this.#opened.then(() => this.#socket.send(request));
+      this.#opened.then(() => this.isClosed || this.#socket.send(request));
     });
   }
 

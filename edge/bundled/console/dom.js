@@ -42,6 +42,17 @@ export function redraw(element, facts, draw) {
   fill(element, draw(facts));
 }
 
+/** For a part deep inside a view: `update` is called whenever there is news, while it is in the page. */
+export function live(element, update) {
+  element.dataset.follows = "";
+  element.addEventListener("refresh", update);
+  return element;
+}
+
+export function refresh(root) {
+  for (const element of root.querySelectorAll("[data-follows]")) element.dispatchEvent(new Event("refresh"));
+}
+
 /** Keeps one child for each key, in order. A child that stays keeps its focus and its input. */
 export function keyedList(container, create) {
   const children = new Map();

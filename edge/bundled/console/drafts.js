@@ -2,23 +2,28 @@
 
 const KEPT_MS = 30 * 86_400_000;
 
+function unexpired(key) {
+  const draft = JSON.parse(localStorage.getItem(key));
+  return draft?.until > Date.now() ? draft : null;
+}
+
 export class Drafts {
   #station;
 
   constructor(station) {
     this.#station = station;
     for (const key of Object.keys(localStorage).filter((each) => each.startsWith('["draft"'))) {
-      if (Date.now() - JSON.parse(localStorage.getItem(key)).at > KEPT_MS) localStorage.removeItem(key);
+      if (!unexpired(key)) localStorage.removeItem(key);
     }
   }
 
   /** Whatever was set, or undefined. */
   get(subject) {
-    return JSON.parse(localStorage.getItem(this.#key(subject)))?.value;
+    return unexpired(this.#key(subject))?.value;
   }
 
-  set(subject, value) {
-    localStorage.setItem(this.#key(subject), JSON.stringify({ value, at: Date.now() }));
+  set(subject, value, keptMs = KEPT_MS) {
+    localStorage.setItem(this.#key(subject), JSON.stringify({ value, until: Date.now() + keptMs }));
   }
 
   drop(subject) {

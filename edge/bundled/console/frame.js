@@ -1,8 +1,9 @@
 // What is always in view: the mode, what to do next, the guard and STOP.
 // The console has no modal dialog, since one would put STOP out of reach.
 
-import { advice } from "./advice.js";
+import { advice, isReady } from "./advice.js";
 import { html, redraw } from "./dom.js";
+import { isolated } from "./isolation.js";
 import { duration, sentence } from "./words.js";
 
 const STOP_PATIENCE_MS = 1000;
@@ -10,23 +11,25 @@ const GUARD_WORDS = { armed: "Armed", tripped: "Tripped", offline: "Offline", ab
 
 export function frame(station) {
   const mode = html(".mode", { role: "status", "aria-label": "Mode" });
-  const message = html(".message", { role: "alert" });
   const guard = html(".guard", { role: "status", "aria-label": "Guard" });
+  const [message, lost] = [isolated(() => messageOf(station)), html(".lost", { role: "alert" })];
   // A finger that slides off the button, or rests on it, has still stopped the station.
-  const onpointerdown = () => station.stop();
-  const onclick = (event) => event.detail === 0 && station.stop();
+  const onpointerdown = () => station.stop.press();
+  const onclick = (event) => event.detail === 0 && station.stop.press();
   const stop = html("button.stop", { type: "button", onpointerdown, onclick }, "STOP");
-  const element = html("header", mode, message, guard, stop);
+  const element = html("header", mode, html(".message", message.element), guard, stop, lost);
 
   function update() {
     const { state, isLive } = station;
-    const word = isLive ? state.mode : state ? "no link" : "connecting";
-    const isUnconfirmed = Date.now() - (station.stopAskedAt ?? Infinity) > STOP_PATIENCE_MS;
-    element.dataset.mode = isUnconfirmed ? "no link" : word;
+    const word = isLive ? modeOf(station) : state ? "no link" : "connecting";
+    element.dataset.mode = isUnconfirmed(station) ? "no link" : word;
     document.title = `${word.toUpperCase()} · ${state?.station ?? "stationd"}`;
     redraw(mode, word, () => word);
-    const said = isUnconfirmed ? UNCONFIRMED : isLive ? advice(station) : silence(station);
-    redraw(message, [said, station.description?.you], () => drawMessage(said, station));
+    message.update();
+    redraw(lost, station.stop.lostAt, (at) => at && [
+      html("p", lostStop(at), " If the bench must stop, press STOP again."),
+      html("button", { type: "button", onclick: () => station.stop.dismiss() }, "Dismiss"),
+    ]);
     const status = isLive ? state.guard : { status: "unknown" };
     guard.dataset.status = status.status;
     redraw(guard, [status.status, guardDetail(status)], ([name, detail]) => [
@@ -35,6 +38,23 @@ export function frame(station) {
       html("span", { title: detail }, detail),
     ]);
   }
+  return { element, update };
+}
+
+export const lostStop = (at) =>
+  `STOP was pressed here, and the station never confirmed it. It was last tried ${new Date(at).toLocaleString()}.`;
+
+const modeOf = (station) =>
+  station.state.mode === "ready" && !isReady(station) ? "not ready" : station.state.mode;
+
+const isUnconfirmed = ({ stop }) => Date.now() - (stop.askedAt ?? Infinity) > STOP_PATIENCE_MS;
+
+function messageOf(station) {
+  const element = html(".said", { role: "alert" });
+  const update = () => {
+    const said = isUnconfirmed(station) ? UNCONFIRMED : station.isLive ? advice(station) : silence(station);
+    redraw(element, [said, station.description?.you], () => drawMessage(said, station));
+  };
   return { element, update };
 }
 
@@ -58,7 +78,7 @@ function drawMessage({ headline, next, button }, station) {
     html(
       ".words",
       html("p.headline", { title: headline }, headline),
-      next && html("p.next", html("b", `${who}: `), next),
+      next && html("p.next", { title: next }, html("b", `${who}: `), next),
     ),
     isMine && html("a.button.primary", { href: button.href }, `${button.label}…`),
   ];

@@ -1,23 +1,10 @@
-// Signs in, and shows one view at a time inside the frame.
+// Signs in, and puts up the frame. The views are fetched only once the state and STOP are there.
 
 import { fill, html, redraw } from "./dom.js";
-import { frame } from "./frame.js";
-import { isolated } from "./isolation.js";
-import { needsAPerson } from "./parts/attention.js";
+import { frame, lostStop } from "./frame.js";
+import { apart } from "./isolation.js";
 import { Station } from "./station.js";
-import { actionsView } from "./views/actions.js";
-import { benchView } from "./views/bench.js";
-import { chartsView } from "./views/charts.js";
-import { jobsView } from "./views/jobs.js";
-import { rulesView } from "./views/rules.js";
-
-const VIEWS = {
-  bench: benchView,
-  charts: chartsView,
-  actions: actionsView,
-  jobs: jobsView,
-  rules: rulesView,
-};
+import { unconfirmedStopAt } from "./stop.js";
 
 let station = null;
 
@@ -27,6 +14,7 @@ function signOut(problem) {
   sessionStorage.removeItem("token");
   document.title = "stationd";
   const token = html("input", { type: "password", required: true, autocomplete: "off" });
+  const stopAt = unconfirmedStopAt();
   const onsubmit = (event) => {
     event.preventDefault();
     signIn(token.value.trim());
@@ -38,6 +26,7 @@ function signOut(problem) {
     html("label.field", "Token", token),
     html("button.primary", "Sign in"),
     problem && html("p.outcome.bad", { role: "alert" }, problem),
+    stopAt && html("p.outcome.bad", { role: "alert" }, lostStop(stopAt), " Press the e-stop on the bench."),
     html("p.note", "Make one on the station's PC with ", html("code", "stationd token add"), "."),
   );
   fill(document.body, form);
@@ -56,45 +45,44 @@ function signIn(token) {
 }
 
 function mount(station) {
-  const [top, nav, main] = [frame(station), html("nav"), html("main")];
-  fill(document.body, top.element, nav, main);
-  let views = {};
+  const [bar, tabs, who, main] = [frame(station), html(".tabs"), html(".signed-in"), html("main")];
+  const leave = html("button", { type: "button", onclick: () => signOut() }, "Sign out");
+  fill(document.body, bar.element, html("nav", tabs, who, leave), main);
+  let [loading, updateViews, focused] = [null, null, null];
+
+  async function load() {
+    try {
+      updateViews = (await import("./views/index.js")).showViews(station, tabs, main);
+    } catch (error) {
+      fill(main, html("p.outcome.bad", { role: "alert" }, "The views could not be fetched. The top bar and STOP still work. Reload the page."));
+      reportError(error);
+    }
+    apart(station.onChange);
+  }
+
+  function allowInput(isAllowed) {
+    if (main.inert !== isAllowed) return;
+    if (!isAllowed) focused = document.activeElement;
+    main.inert = !isAllowed;
+    if (isAllowed && document.activeElement === document.body) focused?.focus({ preventScroll: true });
+  }
+
   return () => {
-    top.update();
-    main.inert = !station.isLive;
-    const [asked, part] = location.hash.slice(1).split("/");
-    const shown = Object.hasOwn(VIEWS, asked) ? asked : "bench";
-    const { description } = station;
-    const waiting = station.state ? needsAPerson(station).length : 0;
-    const { name, simulated, you } = description ?? {};
-    redraw(nav, { shown, waiting, name, simulated, you }, drawNav);
+    allowInput(station.isLive);
+    apart(bar.update);
     if (!station.state) return;
-    // Views are kept, with whatever is typed in them, unless the station itself has changed.
-    redraw(main, [description.devices, Object.keys(description.vessels), you], () => {
-      views = Object.fromEntries(Object.entries(VIEWS).map(([key, view]) => [key, isolated(() => view(station))]));
-      return Object.values(views).map((view) => view.element);
-    });
-    for (const [key, view] of Object.entries(views)) view.element.hidden = key !== shown;
-    views[shown].update(part);
+    const { name, simulated, you } = station.description;
+    redraw(who, { name, simulated, you }, drawWho);
+    loading ??= load();
+    updateViews?.();
   };
 }
 
-function drawNav({ shown, waiting, name, simulated, you }) {
-  const tab = (view) =>
-    html(
-      "a",
-      { href: `#${view}`, "aria-current": view === shown && "page" },
-      view,
-      view === "actions" && waiting > 0 && html("span.badge", waiting),
-    );
-  return [
-    Object.keys(VIEWS).map(tab),
-    html("span.name", name),
-    simulated && html("span.tag.simulated", "Simulated"),
-    you && html("span.you", [...new Set([you.name, you.role])].join(" · ").replaceAll("_", " ")),
-    html("button", { type: "button", onclick: () => signOut() }, "Sign out"),
-  ];
-}
+const drawWho = ({ name, simulated, you }) => [
+  html("span.name", name),
+  simulated && html("span.tag.simulated", "Simulated"),
+  html("span.you", [...new Set([you.name, you.role])].join(" · ").replaceAll("_", " ")),
+];
 
 /** A link's token is taken out of the address at once, so that it is not shown or bookmarked. */
 function tokenFromLink() {

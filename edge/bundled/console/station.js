@@ -1,18 +1,21 @@
-// The console's picture of the station, and the connection that keeps it fresh.
+// The console's picture of the station, and the link that keeps it fresh.
+// The link carries only the state, STOP and what must not overtake STOP. All else goes beside it.
 
-import { Connection, ConnectionLost, isRefused, sleep } from "./connection.js";
+import { Connection, ignoreLoss, isRefused, sleep } from "./connection.js";
 import { Drafts } from "./drafts.js";
 import { apart } from "./isolation.js";
 import { Records } from "./records.js";
+import { Stop } from "./stop.js";
 import { Trends } from "./trends.js";
 
 const POLL_MS = 400;
 const RETRY_MS = 1000;
 const STALE_MS = 2500;
 const GIVE_UP_MS = 10_000;
-const REPLAYED_EVENTS = 6000;
+const ON_THE_LINK = /^(station\.|action\.(submit|approve|confirm)$)/;
 
 export class Station {
+  /** These three change together, so that none is ever drawn with an older one of the others. */
   description = null;
   state = null;
   /** What commissioning has still to do. */
@@ -20,16 +23,21 @@ export class Station {
   records = new Records(this);
   drafts = new Drafts(this);
   trends = new Trends(this);
-  /** STOP was pressed at this time, and the station has not confirmed it. */
-  stopAskedAt = null;
+  stop = new Stop(this);
+  /** By id, the records of what was approved on this page, and then was not done. */
+  approvedInVain = new Map();
   onChange = () => {};
   onRefused = () => {};
-  #connection = null;
+  #link = null;
+  #forRecords = null;
+  #beside = new Set();
+  #polling = Promise.resolve();
   #heardAt = 0;
   #openedAt = 0;
   #described = null;
   #jobsFor = null;
-  #isEnded = false;
+  #stationEvents = 0;
+  isEnded = false;
 
   constructor(token) {
     this.token = token;
@@ -41,7 +49,7 @@ export class Station {
   }
 
   get isLive() {
-    return !this.#connection?.isClosed && this.silentMs < STALE_MS;
+    return !this.#link?.isClosed && this.silentMs < STALE_MS;
   }
 
   get role() {
@@ -49,95 +57,97 @@ export class Station {
   }
 
   call(method, params) {
-    return this.#connection.call(method, params);
+    return (ON_THE_LINK.test(method) ? this.#link : this.#forRecords).call(method, params);
   }
 
-  /** Never gives up: a stop that is not confirmed is sent again on the next connection. */
-  async stop() {
-    this.stopAskedAt ??= Date.now();
-    try {
-      await this.call("station.stop", { reason: "STOP was pressed on the console" });
-      this.stopAskedAt = null;
-    } catch (error) {
-      if (!(error instanceof ConnectionLost)) throw error;
-    }
+  /** A connection for what is bulky. It is closed when the link is. */
+  connectBeside() {
+    for (const old of this.#beside) if (old.isClosed) this.#beside.delete(old);
+    const connection = new Connection(this.token);
+    this.#beside.add(connection);
+    return connection;
+  }
+
+  /** Ends when the picture is from later than this call. */
+  refresh() {
+    const poll = () => this.#poll();
+    this.#polling = this.#polling.then(poll, poll);
+    return this.#polling;
   }
 
   async run() {
     const watch = setInterval(() => this.#watch(), POLL_MS);
-    while (!this.#isEnded) {
-      try {
-        await this.#follow();
-      } catch (error) {
-        if (!(error instanceof ConnectionLost)) reportError(error);
-      }
-      this.#connection.close();
+    while (!this.isEnded) {
+      await this.#follow().catch((error) => apart(() => ignoreLoss(error)));
+      this.#close();
       apart(this.onChange);
-      const isRefusedNow = !this.#isEnded && (await isRefused(this.token));
-      if (isRefusedNow && !this.#isEnded) this.onRefused();
+      const isRefusedNow = !this.isEnded && (await isRefused(this.token));
+      if (isRefusedNow && !this.isEnded) apart(this.onRefused);
       await sleep(RETRY_MS);
     }
     clearInterval(watch);
   }
 
   end() {
-    this.#isEnded = true;
+    this.isEnded = true;
     this.onChange = () => {};
-    this.#connection.close();
+    this.#close();
+  }
+
+  #close() {
+    for (const connection of [this.#link, ...this.#beside]) connection.close();
   }
 
   #watch() {
-    if (!this.isLive || this.stopAskedAt) apart(this.onChange);
+    if (this.isEnded) return;
+    this.stop.keepTrying();
+    if (!this.isLive || this.stop.askedAt) apart(this.onChange);
     // A pulled cable closes nothing. A hidden page is silent only because its timers are slowed.
     const waitedMs = Math.min(this.silentMs, Date.now() - this.#openedAt);
-    if (waitedMs > GIVE_UP_MS && !document.hidden) this.#connection.close();
+    if (waitedMs > GIVE_UP_MS && (!document.hidden || this.stop.askedAt)) this.#link.close();
   }
 
   async #follow() {
-    this.#connection = new Connection(this.token);
+    this.#link = new Connection(this.token);
     this.#openedAt = Date.now();
     this.#heardAt = Math.min(this.#heardAt, Date.now() - STALE_MS);
     this.#described = this.#jobsFor = null;
-    if (this.stopAskedAt) await this.stop();
-    await this.#poll();
-    await this.#subscribe();
+    this.stop.keepTrying();
     for (;;) {
-      await this.#poll();
+      await this.refresh();
       await sleep(POLL_MS);
     }
   }
 
   async #poll() {
+    const eventsSeen = this.#stationEvents;
     const state = await this.call("station.state");
     const heardAt = Date.now();
     const described = JSON.stringify([state.rules, state.offsets_mm, state.sites, state.lids]);
-    if (described !== this.#described) this.description = await this.call("station.describe");
     const statuses = Object.values(state.calibration).map(({ status }) => status);
-    const jobsFor = JSON.stringify([described, state.mode, state.unhomed, statuses]);
-    const areJobsOld = jobsFor !== this.#jobsFor;
-    [this.#described, this.#jobsFor] = [described, jobsFor];
-    if (areJobsOld) this.jobs = (await this.call("station.commissioning")).jobs;
-    [this.state, this.#heardAt] = [state, heardAt];
+    const jobsFor = JSON.stringify([described, state.mode, state.unhomed, statuses, state.racks, eventsSeen]);
+    const [description, { jobs }] = await Promise.all([
+      described === this.#described ? this.description : this.call("station.describe"),
+      jobsFor === this.#jobsFor ? this : this.call("station.commissioning"),
+    ]);
+    Object.assign(this, { state, description, jobs });
+    [this.#described, this.#jobsFor, this.#heardAt] = [described, jobsFor, heardAt];
+    apart(() => this.#followRecords());
     apart(this.onChange);
+  }
+
+  #followRecords() {
+    if (this.#link.isClosed) return;
+    if (!this.#forRecords || this.#forRecords.isClosed) {
+      this.#forRecords = this.connectBeside();
+      this.#forRecords.onEvent = ({ topic, data }) => {
+        if (topic === "station") this.#stationEvents++;
+        if (data.id) this.records.touch(data.id);
+      };
+      const topics = ["action", "observation", "station"];
+      this.call("events.subscribe", { topics, after: this.state.journal.seq }).catch(ignoreLoss);
+      this.records.forget();
+    }
     this.records.catchUp().then(() => apart(this.onChange), ignoreLoss);
   }
-
-  async #subscribe() {
-    const newest = this.state.journal.seq;
-    this.records.forget();
-    await this.trends.load(newest);
-    this.#connection.onEvent = (event) => {
-      this.trends.note(event);
-      if (event.topic === "sensor" || event.seq <= newest) return;
-      if (event.data.id) this.records.touch(event.data.id);
-      if (event.topic === "station") this.#jobsFor = null;
-    };
-    // Starting a little in the past gives the sensor charts something to show at once.
-    const topics = ["action", "observation", "station", "sensor"];
-    await this.call("events.subscribe", { topics, after: Math.max(0, newest - REPLAYED_EVENTS) });
-  }
-}
-
-function ignoreLoss(error) {
-  if (!(error instanceof ConnectionLost)) throw error;
 }

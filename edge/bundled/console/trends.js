@@ -1,6 +1,10 @@
 // What the charts draw: sensor readings, the pumps' deliveries, and spectra.
 
+import { ignoreLoss } from "./connection.js";
+
 export const WINDOW_MS = 5 * 60_000;
+const REPLAYED_EVENTS = 6000;
+const RETRY_MS = 2000;
 const MAX_DELIVERIES = 100;
 const MAX_SPECTRA = 12;
 const DELIVERY_EVENTS = ["calibrated", "check_passed", "drift_found", "charted"];
@@ -14,6 +18,8 @@ export class Trends {
   /** Device to the path of its latest calibration's certificate. */
   certificates = new Map();
   #station;
+  #connection = null;
+  #triedAt = 0;
   #loadedUntil = 0;
   #clockAheadMs = -Infinity;
 
@@ -26,10 +32,30 @@ export class Trends {
     return Date.now() + (Number.isFinite(this.#clockAheadMs) ? this.#clockAheadMs : 0);
   }
 
+  /** A view that shows them calls this at each update. The past is large, so it is not fetched sooner. */
+  follow() {
+    if (this.#connection?.isClosed === false || !this.#station.isLive) return;
+    if (Math.abs(Date.now() - this.#triedAt) < RETRY_MS) return;
+    const connection = this.#station.connectBeside();
+    [this.#connection, this.#triedAt] = [connection, Date.now()];
+    this.#subscribe(connection, this.#station.state.journal.seq).catch((error) => {
+      connection.close();
+      ignoreLoss(error);
+    });
+  }
+
+  async #subscribe(connection, seq) {
+    await this.#load(connection, seq);
+    connection.onEvent = (event) => this.#note(event);
+    // Starting a little in the past gives the sensor charts something to show at once.
+    const topics = ["observation", "station", "sensor"];
+    await connection.call("events.subscribe", { topics, after: Math.max(0, seq - REPLAYED_EVENTS) });
+  }
+
   /** Takes in the past, up to this sequence number. */
-  async load(seq) {
+  async #load(connection, seq) {
     const history = (topic, event) =>
-      this.#station.call("events.history", { topic, event, limit: 100, before: seq + 1 });
+      connection.call("events.history", { topic, event, limit: 100, before: seq + 1 });
     const pages = await Promise.all([
       history("observation"),
       ...DELIVERY_EVENTS.map((event) => history("station", event)),
@@ -37,11 +63,11 @@ export class Trends {
     for (const known of [this.readings, this.deliveries, this.certificates]) known.clear();
     [this.spectra, this.#loadedUntil, this.#clockAheadMs] = [[], 0, -Infinity];
     const events = pages.flatMap((page) => page.events).sort((a, b) => a.seq - b.seq);
-    for (const event of events) this.note(event);
+    for (const event of events) this.#note(event);
     this.#loadedUntil = seq;
   }
 
-  note({ seq, time, topic, data }) {
+  #note({ seq, time, topic, data }) {
     if (topic === "sensor") return this.#noteReading(Date.parse(time), data);
     if (seq <= this.#loadedUntil) return;
     if (topic === "observation" && data.absorbance) {

@@ -14,7 +14,7 @@ from interlocks.footprint import Footprint
 from interlocks.ledger import Ledger
 from protocol.layout import Layout
 from protocol.model import Model
-from protocol.operations import Grant
+from protocol.operations import Grant, Operation
 from protocol.records import Notice, Violation
 
 StepT = TypeVar("StepT", bound=Model)
@@ -43,6 +43,8 @@ class StepKind(ABC, Generic[StepT]):
 
     model: ClassVar[type[Model]]
     for_technicians: ClassVar[bool] = False
+    steers: ClassVar[bool] = False
+    """A person is moving the head by eye, so it runs at once or not at all."""
     company: ClassVar[Company] = Company.NONE
     stands_aside: ClassVar[bool] = False
     """While it waits, any action that touches nothing of its own may run."""
@@ -117,6 +119,10 @@ class StepKind(ABC, Generic[StepT]):
     ) -> Operations:
         """It reads the scratch ledger as it goes: all that it has yielded has been carried out on
         that. Raises Unplannable."""
+
+    def may_end_after(self, operation: Operation) -> bool:
+        """Whether a cancel may take effect here, within the step."""
+        return False
 
     def bars_coordinator(self, step: StepT) -> Violation | None:
         """Why the rules do not let a coordinator ask for it."""

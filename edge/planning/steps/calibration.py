@@ -21,6 +21,8 @@ from protocol.operations import (
     Assess,
     ByHand,
     Grant,
+    Operation,
+    Push,
     Sense,
 )
 from protocol.records import Violation
@@ -71,6 +73,9 @@ class PrimeKind(StepKind[Prime]):
 
     def grant(self, step: Prime) -> Grant:
         return Grant.SERVICE
+
+    def may_end_after(self, operation: Operation) -> bool:
+        return isinstance(operation, Push)
 
     def plan(
         self, step: Prime, vessel: str | None, ledger: Ledger, given: Circumstances

@@ -56,7 +56,7 @@ class MoveKind(_Motion[Move]):
 
 class JogKind(_Motion[Jog]):
     model = Jog
-    for_technicians = True
+    for_technicians = steers = True
 
     def plan(
         self, step: Jog, vessel: str | None, ledger: Ledger, given: Circumstances
@@ -68,7 +68,7 @@ class JogKind(_Motion[Jog]):
 
 class LiftKind(_Motion[Lift]):
     model = Lift
-    for_technicians = True
+    for_technicians = steers = True
 
     def grant(self, step: Lift) -> Grant:
         return Grant.LIFT
@@ -82,7 +82,7 @@ class LiftKind(_Motion[Lift]):
 
 class HoverKind(_Motion[Hover]):
     model = Hover
-    for_technicians = True
+    for_technicians = steers = True
 
     @staticmethod
     def check_names(step: Hover, layout: Layout) -> None:

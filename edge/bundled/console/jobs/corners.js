@@ -46,12 +46,12 @@ export function corners(station) {
   async function save() {
     if (points.length < CORNERS.length) throw new Error("Mark all four corner wells first.");
     await station.call("camera.mark", { device: device.value, corners_px: points });
-    return "The corners are saved.";
+    return "The corners were saved.";
   }
 
   async function forget() {
     await station.call("camera.unmark", { device: device.value });
-    return "The saved corners are forgotten.";
+    return "The saved corners were forgotten.";
   }
 
   async function undo() {

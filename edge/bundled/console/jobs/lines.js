@@ -1,7 +1,8 @@
 // The tubing: filling it, and seeing where it leads.
 
 import { html, redraw } from "../dom.js";
-import { field, newId, numberInput, perform, row, select, technicianForm } from "../forms.js";
+import { button, field, numberInput, row, select, technicianForm } from "../forms.js";
+import { newId, perform } from "../perform.js";
 
 const pumpsOf = ({ devices }) => Object.entries(devices).filter(([, { kind }]) => kind === "pump");
 
@@ -11,8 +12,11 @@ export function prime(station) {
   const [pump, amount] = [select(names), numberInput({ min: 0, placeholder: "the pump's own" })];
   const run = async (say) => {
     const step = { do: "prime", device: pump.value, ...(amount.value && { volume_ul: amount.valueAsNumber }) };
+    const ul = step.volume_ul ?? devices[step.device].prime_ul;
+    if (ul === 0) throw new Error("0 µL would pump nothing. Give a volume above 0.");
     await perform(station, [step], say);
-    return `${step.device} is primed.`;
+    // No sensor says whether the air is gone.
+    return `${step.device} pumped ${ul ? `${ul} µL` : "a line's volume"} from each inlet into waste.`;
   };
   return (
     names.length > 0 && {
@@ -49,14 +53,13 @@ function line(station, pump, { inlets, barrel, nozzle }) {
     return "Confirmed, and recorded.";
   }
 
-  // The form that waits for the action reports whatever comes of these.
   const yes = () => station.call("action.confirm", { id });
   const no = () => station.call("station.stop", { reason: `${pump} does not lead from ${bottles} to ${outlet}; correct its tubing` });
   const update = () =>
     redraw(answers, station.state.all_by_hand.some((job) => job.id === id), (isAsked) =>
       isAsked && [
-        html("button.primary", { type: "button", onclick: yes }, "Yes, I saw that"),
-        html("button", { type: "button", onclick: no }, "No: stop the station"),
+        button("Yes, I saw that", yes),
+        button("No: stop the station", no),
       ],
     );
   const route = html("p.what", `${bottles} → ${pump} → ${outlet}`);

@@ -1,15 +1,20 @@
-// Telling the ledger what was done by hand.
+// What a person puts into a vessel, or takes out.
 
 import { fill, html, redraw } from "../dom.js";
-import { field, loaderForm, numberInput, reasonInput, row, select, textInput } from "../forms.js";
+import { checkbox, choice, field, keptReason, loaderForm, numberInput, requireBlank, row, select, technicianForm, textInput, whileSame } from "../forms.js";
+import { handCards } from "../parts/attention.js";
 import { level } from "../parts/gauges.js";
-import { count, holding } from "../words.js";
+import { newId, perform } from "../perform.js";
+import { holding, number } from "../words.js";
+
+const singleFirst = (vessels) => Object.keys(vessels).sort((a, b) => !!vessels[a].labware - !!vessels[b].labware);
 
 export function refill(station) {
   const { vessels, reagents } = station.description;
-  const names = Object.keys(vessels).sort((a, b) => !!vessels[a].labware - !!vessels[b].labware);
-  const [vessel, lot, reason] = [select(names), textInput({ maxlength: 160 }), reasonInput()];
-  const [clean, amounts, gauge] = [html("input", { type: "checkbox" }), html(".row"), html(".levels")];
+  const names = singleFirst(vessels);
+  const [vessel, lot, reason] = [select(names), textInput({ maxlength: 160 }), keptReason(station, "refill")];
+  const [clean, dissolved, amounts, gauge] = [checkbox(), checkbox(), html(".row"), html(".levels")];
+  const ifDissolved = html("label.check", dissolved, "I have seen that the solids are all dissolved");
   let inputs = [];
 
   function choose() {
@@ -20,15 +25,17 @@ export function refill(station) {
         ? { reagent, unit: "mg", input: numberInput({ min: 0 }) }
         : { reagent, unit, ulEach, input: numberInput({ min: 0, max: capacity / ulEach }) },
     );
-    [lot.value, clean.checked] = ["", false];
+    [lot.value, clean.checked, dissolved.checked] = ["", false, false];
+    ifDissolved.hidden = Boolean(holds) || inputs.every(({ ulEach }) => ulEach);
     fill(amounts, inputs.map((each) => field(`${each.reagent}, ${each.unit}`, each.input)));
   }
 
   async function record(contents, solids = null) {
-    const params = { vessel: vessel.value, contents_ul: contents, contents_mg: solids, reason: reason.value };
-    const state = await station.call("vessel.set", { ...params, lot: lot.value || null, clean: clean.checked });
+    const name = vessel.value;
+    const held = { contents_ul: contents, contents_mg: solids, dissolved: dissolved.checked, clean: clean.checked };
+    const state = await station.call("vessel.set", { vessel: name, ...held, lot: lot.value.trim() || null, reason: reason.value });
     choose();
-    return `${params.vessel} now holds ${holding(state.vessels[params.vessel])}.`;
+    return whileSame(() => holding(station.state.vessels[name]), `${name} now holds ${holding(state.vessels[name])}.`);
   }
 
   function recordLevel() {
@@ -41,71 +48,58 @@ export function refill(station) {
     return record(Object.fromEntries(liquids), solids.length ? Object.fromEntries(solids) : null);
   }
 
+  function recordEmpty() {
+    const levels = inputs.map(({ input }) => input).filter((input) => input.valueAsNumber !== 0);
+    requireBlank([...levels, lot], "Press “Record the level”, or clear it.");
+    return record({});
+  }
+
   function update() {
     const held = station.state.vessels[vessel.value];
     redraw(gauge, [vessel.value, held], () => level(vessel.value, vessels[vessel.value], held));
   }
 
   if (!names.length) return false;
-  vessel.addEventListener("change", choose);
+  vessel.addEventListener("change", () => [choose(), update()]);
   choose();
   const controls = [
     field("Vessel", vessel),
     gauge,
     amounts,
     row(field("Lot, if any", lot), field("What you did", reason)),
-    html("label.check", clean, "It was washed or replaced, so no residue counts"),
+    station.role !== "loader" && [ifDissolved, html("label.check", clean, "It was washed or replaced, so no residue counts")],
   ];
   return {
     title: "Refill or empty",
     about: "Do the work first, then give all that the vessel now holds, not what you added.",
-    body: loaderForm(station, controls, { "Record the level": recordLevel, "Record it empty": () => record({}) }),
+    body: loaderForm(station, controls, { "Record the level": recordLevel, "Record it empty": recordEmpty }),
     update,
   };
 }
 
-export function newPlate(station) {
-  const places = Object.values(station.description.vessels);
-  const names = [...new Set(places.map(({ labware }) => labware))].filter(Boolean);
-  const [labware, reason] = [select(names), reasonInput("a fresh plate")];
-  const [barcode, isIn] = [textInput({ maxlength: 128 }), html("input", { type: "checkbox", required: true })];
-  const record = async () => {
-    const fresh = { labware: labware.value, barcode: barcode.value.trim() || null };
-    await station.call("labware.replace", { ...fresh, reason: reason.value });
-    [barcode.value, isIn.checked] = ["", false];
-    return `Every well of ${labware.value} is recorded as empty and clean.`;
-  };
-  const controls = [
-    row(field("Labware", labware), field("Barcode, if any", barcode), field("Note", reason)),
-    html("label.check", isIn, "The old one is out, and a clean, empty one is in"),
-  ];
-  return (
-    names.length > 0 && {
-      title: "New plate",
-      about: "The station forgets all that the wells held, and will dose into them as if they were empty.",
-      body: loaderForm(station, controls, { "Record the new plate": record }),
-    }
-  );
-}
+export function weighIn(station) {
+  const { vessels, reagents } = station.description;
+  const solids = Object.keys(reagents).filter((name) => reagents[name].phase === "solid");
+  const samples = singleFirst(vessels).filter((name) => vessels[name].role === "sample" && !vessels[name].reserved);
+  const [solid, vessel, mass] = [choice(solids), choice(samples), numberInput({ min: 0, required: true })];
+  const asked = handCards(station, "weigh");
 
-export function newRack(station) {
-  const names = Object.keys(station.description.racks);
-  const [rack, reason] = [select(names), reasonInput("a fresh rack")];
-  const isIn = html("input", { type: "checkbox", required: true });
-  const record = async () => {
-    const { racks } = await station.call("labware.replace", { labware: rack.value, reason: reason.value });
-    isIn.checked = false;
-    return `${rack.value} now has ${count(racks[rack.value].tips_left, "tip")}.`;
-  };
-  const controls = [
-    row(field("Rack", rack), field("Note", reason)),
-    html("label.check", isIn, "A full rack of unused tips is in, and the bin has room for them"),
-  ];
+  async function weigh(say) {
+    const step = { do: "dispense", reagent: solid.value, to: vessel.value, mass_mg: mass.valueAsNumber };
+    if (!step.mass_mg) throw new Error("Give a mass above 0.");
+    const { doses, warnings } = await perform(station, [step], say, newId("weigh"));
+    mass.value = "";
+    const weighed = doses.filter((dose) => dose.vessel === step.to).reduce((mg, dose) => mg + dose.delivered_mg, 0);
+    const words = `${number(weighed)} mg of ${step.reagent} went into ${step.to}.`;
+    return [words, ...warnings.map(({ message }) => message)].join(" ");
+  }
+  const controls = row(field("Solid", solid), field("Into", vessel), field("Mass wanted, mg", mass));
   return (
-    names.length > 0 && {
-      title: "New tips",
-      about: "The station will take a tip from every place in the rack.",
-      body: loaderForm(station, controls, { "Record the full rack": record }),
+    solids.length > 0 && {
+      title: "Weigh in",
+      about: "The rules judge the addition first. The station then leads you through it, unless a doser can do it, and records what was really weighed.",
+      body: [technicianForm(station, controls, { "Start weighing": weigh }), asked.element],
+      update: asked.update,
     }
   );
 }

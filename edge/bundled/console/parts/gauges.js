@@ -36,7 +36,8 @@ export const isSwitch = ({ value, unit }) => !unit && [0, 1, null].includes(valu
 
 export const sensorName = (name) => name.replace(/[._]/g, " ");
 
-export function deviceLamp(name, { online, problem }, calibration) {
+export function deviceLamp(name, { online, problem, unpowered }, calibration) {
+  if (unpowered) return html("span.lamp.off", { title: "The guard has cut its power until a reset." }, name, html("b", "off"));
   const isDue = calibration?.status === "required";
   const [tone, word] = !online ? ["bad", "offline"] : isDue ? ["warn", "calibrate"] : ["good"];
   const title = problem ?? calibration?.reason;

@@ -59,9 +59,9 @@ export function benchView(station) {
     );
     redraw(readings, sensors.filter(([, sensor]) => !isSwitch(sensor)), drawSensors(".tile"));
     redraw(switches, sensors.filter(([, sensor]) => isSwitch(sensor)), drawSensors(".switch"));
-    const health = Object.entries(state.devices).map(([name, { online, problem }]) => {
+    const health = Object.entries(state.devices).map(([name, { online, problem, unpowered }]) => {
       const { status, reason } = state.calibration[name] ?? {};
-      return [name, { online, problem }, { status, reason }];
+      return [name, { online, problem, unpowered }, { status, reason }];
     });
     redraw(lamps, health, () => health.map((device) => deviceLamp(...device)));
   }

@@ -30,7 +30,11 @@ export function chartsView(station) {
     group("Sensors", ".multiples", analogue),
     group(`Switches: the last ${duration(WINDOW_MS / 1000)}`, ".strips", switches),
   );
-  const update = () => [...spectra, ...drifts, ...analogue, ...switches].forEach((part) => part.update());
+
+  function update() {
+    station.trends.follow();
+    for (const part of [...spectra, ...drifts, ...analogue, ...switches]) part.update();
+  }
   return { element, update };
 }
 

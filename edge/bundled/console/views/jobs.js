@@ -2,16 +2,19 @@
 // has nothing for it to work on.
 
 import { html, panel } from "../dom.js";
+import { isolated } from "../isolation.js";
 import { calibrate } from "../jobs/calibrate.js";
 import { corners } from "../jobs/corners.js";
+import { lids, moveLabware, newPlate, tips } from "../jobs/labware.js";
 import { prime, tubing } from "../jobs/lines.js";
 import { jog, teach } from "../jobs/motion.js";
 import { commission, reset } from "../jobs/start.js";
-import { newPlate, newRack, refill } from "../jobs/vessels.js";
+import { refill, weighIn } from "../jobs/vessels.js";
 import { deck, hasDeck, headPosition } from "../parts/deck.js";
 
 const JOBS = {
-  commission, reset, refill, plate: newPlate, tips: newRack, calibrate, prime, tubing, jog, teach, corners,
+  commission, reset, refill, weigh: weighIn, plate: newPlate, tips, labware: moveLabware, lids,
+  calibrate, prime, tubing, jog, teach, corners,
 };
 
 export function jobsView(station) {
@@ -23,7 +26,8 @@ export function jobsView(station) {
       link: html("a", { href: `#jobs/${job.key}` }, job.title),
       element: panel(job.title, html("p.about", job.about), job.body),
     }));
-  const map = hasDeck(station.description) && deck(station);
+  // A fault in the drawing must not take Reset with it.
+  const map = hasDeck(station.description) && isolated(() => deck(station));
   const position = html("p.caption.figures", { hidden: !station.description.workspace.travel_mm });
   const beside = map && panel("Deck", map.element, position);
   const menu = html(".menu", jobs.map(({ link }) => link));

@@ -1,7 +1,7 @@
 // The rules: read by anyone, edited by a safety officer, who sees a change before it is in force.
 
 import { html, panel, redraw } from "../dom.js";
-import { field, form, reasonInput } from "../forms.js";
+import { field, form, keptReason, whileTrue } from "../forms.js";
 import { deck, hasDeck } from "../parts/deck.js";
 import { changedLines, unifiedDiff } from "../parts/diff.js";
 import { editor } from "../parts/editor.js";
@@ -13,7 +13,7 @@ export function rulesView(station) {
   const mayEdit = station.role === "safety_officer";
   const sheet = editor("rules.toml", edited);
   const map = hasDeck(station.description) && deck(station);
-  const [review, reason] = [html(".scroll.review"), reasonInput()];
+  const [review, reason] = [html(".scroll.review"), keptReason(station, "rules reason")];
   const applying = form(station, ["safety_officer"], field("Reason for the change", reason), { Apply: apply });
   const applyButton = applying.querySelector("button");
   const discardButton = html("button", { type: "button", onclick: discard }, "Discard edits");
@@ -65,8 +65,7 @@ export function rulesView(station) {
 
   async function apply() {
     const { hash } = await station.call("rules.apply", { text: current().text, reason: reason.value });
-    reason.value = "";
-    return `The new rules are in force: ${hash.slice(0, 12)}.`;
+    return whileTrue(() => station.state.rules === hash, `The new rules are in force: ${hash.slice(0, 12)}.`);
   }
 
   /** One question at a time. One that is lost is asked again by the next update. */
