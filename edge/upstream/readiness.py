@@ -60,6 +60,12 @@ async def hindrance(station: AsyncClient, steps: list[Any]) -> str | None:
     """Why this station should leave the work for later or for another, if it should. A stopped or
     dry station would otherwise empty the queue with refusals. Work that is itself at fault is
     taken, so that its refusal is recorded and it is not offered round until some rule is laxer."""
+    # A check of ours would be charged to the planner, so there the state must do.
+    if run := await _run_that_counts_checks(station):
+        state = await station.state()
+        if run["status"] != "open":
+            return f"The run '{run['run']}' is closed."
+        return f"The station is stopped: {state['cause']}" if state.mode == "stopped" else None
     try:
         violations = (await station.check(steps)).violations
     except StationError as error:
@@ -70,6 +76,16 @@ async def hindrance(station: AsyncClient, steps: list[Any]) -> str | None:
     if not own and all(map(_is_short_of_supplies, violations)):
         own = violations
     return own[0].message if own else None
+
+
+async def _run_that_counts_checks(station: AsyncClient) -> dict[str, Any] | None:
+    try:
+        run: dict[str, Any] = await station.call("run.history", limit=1)
+    except StationError as error:
+        if is_bad_input(error):
+            return None
+        raise
+    return run if run.get("checks_used") is not None else None
 
 
 def _is_stations_own(found: Violation, step: dict[str, Any]) -> bool:

@@ -8,7 +8,7 @@ import pytest
 
 from edge.upstream.aisle import gateway as wire
 from edge.upstream.aisle import worker
-from edge.upstream.aisle.tickets import completion
+from edge.upstream.aisle.tickets import asked_by, completion
 from harness.gateway import TOKEN, Gateway
 from harness.rig import dispense
 from protocol.model import InputError
@@ -69,6 +69,40 @@ async def test_tickets_run_once_or_not_at_all_whichever_reply_is_lost(rig, gatew
     assert (unthanked["status"], round(held_ul(rig, "plate/B2"), -1)) == ("done", 50)
     for why, ticket in bad.items():
         assert ticket["status"] == "failed" and why in ticket["outcome"]["error"]
+
+
+def asked(text, reagents=("red", "water", "Co", "CO")):
+    ticket = wire.Ticket(seq=1, run_id="r", payload={"expr": json.dumps(text)}, reasoning="outer")
+    return asked_by(ticket, "colour", reagents)
+
+
+def test_a_recipe_may_be_flat_in_any_case_and_carry_its_reasoning():
+    plain = asked({"recipe": {"red": 0, "water": 40}}).steps
+    assert asked({"Red": 0, "WATER": 40, "reasoning": "inner"}) == (plain, "outer\n\ninner")
+    assert asked({"recipe": {"RED": 0, "water": 40}, "reasoning": None}) == (plain, "outer")
+    assert asked([dispense("Red", "plate/A1", 5)]).steps == [dispense("red", "plate/A1", 5)]
+    assert asked({"Co": 1, "CO": 2}).steps[0]["recipe_ul"] == {"Co": 1, "CO": 2}
+    unclear = {"could be Co or CO": {"co": 1}, "twice": {"red": 1, "Red": 2}, "a ticket is": {}}
+    for why, recipe in unclear.items():
+        with pytest.raises(InputError, match=why):
+            asked({**recipe, "reasoning": "inner"})
+
+
+async def test_a_blind_runs_tickets_get_no_prediction_and_use_no_checks(rig, gateway, working, run):
+    def as_technician(method, **params):
+        return asyncio.to_thread(lambda: rig.technician.call(method, **params))
+
+    async def result():
+        ticket = gateway.add(run, {"Red": 0, "Green": 100, "Blue": 60, "water": 40})
+        async with working(new_worker(gateway)):
+            await until(lambda: "outcome" in ticket)
+        return ticket["outcome"]["result"]
+
+    assert "predicted" in await result()
+    await as_technician("run.open", run=run, task="Match it.", client="coordinator", blind=True)
+    blind = await result()
+    assert '"lab"' in blind and "predicted" not in blind
+    assert (await as_technician("run.close", run=run))["checks_used"] == 0
 
 
 async def test_only_the_first_claim_is_leave_to_work(gateway, run):

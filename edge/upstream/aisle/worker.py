@@ -11,7 +11,7 @@ from uuid import uuid4
 import structlog
 
 from edge.upstream.aisle.gateway import Declined, Gateway, Ticket
-from edge.upstream.aisle.tickets import completion, failure, steps_of
+from edge.upstream.aisle.tickets import asked_by, completion, failure
 from edge.upstream.readiness import hindrance, is_bad_input, known_record
 from protocol.model import InputError
 from protocol.names import require
@@ -21,7 +21,6 @@ from stationd_client import AsyncClient, Description, StationError
 log = structlog.get_logger()
 
 POLL_S = 1.0
-_MAX_REASONING_CHARACTERS = 65_536
 
 
 class Worker:
@@ -35,6 +34,7 @@ class Worker:
 
     async def run(self, station: AsyncClient, description: Description) -> None:
         self._station, self._mark = station, f"stationd:{description.name}:"
+        self._reagents = list(description.reagents)
         async with self._gateway:
             while True:
                 try:
@@ -78,9 +78,8 @@ class Worker:
 
     async def _submit(self, ticket: Ticket) -> str | None:
         """What is wrong with the ticket, if it cannot even be judged."""
-        reasoning = ticket.reasoning and ticket.reasoning[:_MAX_REASONING_CHARACTERS]
         try:
-            steps = steps_of(ticket, self._measure)
+            steps, reasoning = asked_by(ticket, self._measure, self._reagents)
             await self._station.submit(steps, id=ticket.execution_id, reasoning=reasoning)
         except InputError as error:
             return str(error)
@@ -117,7 +116,8 @@ class Worker:
 
     async def _hindrance(self, ticket: Ticket) -> str | None:
         with suppress(InputError):
-            return await hindrance(self._station, steps_of(ticket, self._measure))
+            asked = asked_by(ticket, self._measure, self._reagents)
+            return await hindrance(self._station, asked.steps)
         return None
 
     def _warn(self, event: str, reason: str) -> None:
