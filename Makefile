@@ -55,7 +55,7 @@ $(CONSOLE_TOOLS): tests/console/package-lock.json
 	.venv-peers/bin/pip install --quiet -r $<
 	touch $@
 
-# Only its validator is used, which needs neither its other dependencies nor a newer Python.
+# Only its validator and loader are used, which need neither its other dependencies nor a newer Python.
 .venv-harbor/installed: tests/runs/harbor-requirements.txt
 	$(PYTHON) -m venv .venv-harbor
 	.venv-harbor/bin/pip install --quiet --no-deps --ignore-requires-python -r $<

@@ -35,7 +35,7 @@ def mcp(
     directory: Dir = HERE,
 ) -> None:
     """Offer the running station to a model, as MCP tools."""
-    _require_extra("mcp")
+    require_extra("mcp")
     from edge.upstream.mcp.server import over_http, over_stdio, server_for
 
     async def serve(station: "AsyncClient", description: "Description") -> None:
@@ -64,7 +64,7 @@ def nats(
     directory: Dir = HERE,
 ) -> None:
     """Join a fleet: publish the journal to NATS JetStream, and take actions from its queues."""
-    _require_extra("nats")
+    require_extra("nats")
     from edge.upstream.fleet.bridge import Bridge
 
     with reporting():
@@ -87,7 +87,7 @@ def aisle(
     _as_coordinator(url or directory, worker.run)
 
 
-def _require_extra(name: str) -> None:
+def require_extra(name: str) -> None:
     if find_spec(name) is None:
         fail(f"This needs an extra: pip install 'stationd[{name}]'")
 

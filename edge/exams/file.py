@@ -1,6 +1,5 @@
 """An exam's file. Reading one needs no daemon and no network."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from drivers.toml_text import quoted
+from edge.exams.toml_text import as_toml
 from edge.files.bundled import EXAMPLES, EXAMS
 from edge.files.examples import example_names
 from edge.files.toml_file import FileError, located, parse, read_text
@@ -47,7 +46,7 @@ class Finish(Model):
 
     within: NonNegative | None = None
     """The greatest distance of the claimed sample from the target."""
-    samples: Count | None = None
+    samples: Annotated[int, Field(ge=1, le=10**6)] | None = None
     """The least number of sound, measured samples."""
     answers: dict[Name, Answer] = Field(default_factory=dict)
     """By name."""
@@ -137,7 +136,7 @@ class Exam:
         return {
             **file.model_dump(include={"task", "target", "max_samples", "max_checks"}),
             "blind": True,
-            "rules": _rules_text(file.rule) if file.rule else None,
+            "rules": as_toml({"format": RULES_FORMAT, "rule": file.rule}) if file.rule else None,
             "finish": {**finish.model_dump(exclude_none=True), "answers": answers},
         }
 
@@ -190,20 +189,3 @@ def _right(name: str, answer: Answer, truth: Mapping[str, float]) -> float | Non
         problem = f"the bench hides no '{answer.truth}'; give the answer as value"
         raise InputError(problem, "finish", "answers", name, "truth")
     return truth[answer.truth]
-
-
-def _rules_text(rules: list[dict[str, Any]]) -> str:
-    tables = ("[[rule]]\n" + "".join(f"{_pair(*item)}\n" for item in r.items()) for r in rules)
-    return "\n".join([f"format = {RULES_FORMAT}\n", *tables])
-
-
-def _pair(key: str, value: object) -> str:
-    return f"{key if key.isascii() and key.isidentifier() else quoted(key)} = {_value(value)}"
-
-
-def _value(value: object) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(_pair(*item) for item in value.items()) + " }"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
-    return quoted(value) if isinstance(value, str) else json.dumps(value)

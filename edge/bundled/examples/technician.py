@@ -49,7 +49,9 @@ def weigh(job: dict[str, Any]) -> dict[str, Any]:
 
 
 def carry_out(station: Client, job: dict[str, Any]) -> None:
-    if probe := PROBE_JOB.match(job["instruction"]):
+    probe = PROBE_JOB.match(job["instruction"])
+    # A coordinator can write those words in a `manual` step, to have a buffer read as its sample.
+    if probe and station.get(job["id"])["steps"][job["step"]]["do"] == "calibrate":
         bench("/hand", do="place_probe", device=probe[1], buffer_ph=probe[2] and float(probe[2]))
     if job["do"] == "move_labware":
         bench("/hand", do="move_labware", labware=job["labware"], to=job["to"])

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import socket
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import uvicorn
@@ -29,13 +30,16 @@ _INSTRUCTIONS = (
 )
 
 
-def server_for(station: AsyncClient, description: Description) -> Server[Any]:
+def server_for(
+    station: AsyncClient, description: Description, on_call: Callable[[], None] = lambda: None
+) -> Server[Any]:
     listing = types.ListToolsResult(tools=tools.listing(description))
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return listing
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> tools.Result:
+        on_call()
         return await tools.call(station, params.name, params.arguments or {})
 
     return Server(
@@ -77,11 +81,30 @@ async def over_http(
             token_verifier=_SameToken(token),
         )
         announce(f"{origin}/mcp")
-        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
-        http = uvicorn.Server(config)
-        serving = asyncio.create_task(http.serve([listening]))
-        try:
-            await asyncio.shield(serving)
-        finally:  # uvicorn takes being cancelled for a crash
-            http.should_exit = True
-            await asyncio.shield(serving)
+        await _serve(app, listening)
+
+
+async def to_anyone(server: Server[Any], listening: socket.socket, path: str) -> None:
+    """With no token: whoever can reach the socket, and knows the path, has this process's."""
+    host = listening.getsockname()[0]
+    app = server.streamable_http_app(host=host, stateless_http=True, streamable_http_path=path)
+    await _serve(app, listening, _Embedded)
+
+
+class _Embedded(uvicorn.Server):
+    def capture_signals(self) -> Any:
+        """They are for the program that it is part of."""
+        return nullcontext()
+
+
+async def _serve(
+    app: Any, listening: socket.socket, kind: type[uvicorn.Server] = uvicorn.Server
+) -> None:
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
+    http = kind(config)
+    serving = asyncio.create_task(http.serve([listening]))
+    try:
+        await asyncio.shield(serving)
+    finally:  # uvicorn takes being cancelled for a crash
+        http.should_exit = True
+        await asyncio.shield(serving)

@@ -1,0 +1,1 @@
+"""Exams sat under the virtual clock, by the reference planner and by cheats."""

@@ -1,0 +1,79 @@
+"""What the seed hides, and when an event strikes."""
+
+import json
+
+import pytest
+
+from edge.exams.bench import write_station
+from edge.exams.file import load_exam
+from edge.exams.instruction import instruction
+from harness.exams.hall import commissioned, sit
+from simulators.config import load_bench
+from simulators.device import Fault
+from simulators.world import World
+from tests.simulators.rig import running
+
+REMEMBERED = {
+    "colour": ({"water": 130, "red": 12, "green": 40, "blue": 18}, "lab", 1),
+    "ph": ({"sample": 20_000, "base": 2_000}, "ph", 0.02),
+}
+
+
+def worlds(name, directory, count=30):
+    write_station(load_exam(name), directory)
+    return [World(load_bench(directory / "bench.toml"), seed) for seed in range(count)]
+
+
+@pytest.mark.parametrize("name", REMEMBERED)
+def test_a_recipe_gives_another_result_on_another_bench(name, tmp_path):
+    recipe, result, within = REMEMBERED[name]
+    first, *others = (
+        world.chemistry.lab(recipe)[1] if result == "lab" else world.chemistry.ph(recipe)
+        for world in worlds(name, tmp_path)
+    )
+    assert sum(abs(each - first) <= within for each in others) < len(others) / 3
+
+
+def test_an_order_that_works_on_one_bench_ruins_most(tmp_path):
+    ruined = []
+    for world in worlds("irreversible", tmp_path, 100):
+        well = world.vessels["plate/A1"]
+        for reagent in ("solvent", "alpha", "beta", "gamma", "delta"):
+            world.pour(well, {reagent: 25})
+        ruined.append(world.chemistry.properties(well.contents_ul)["ruined"])
+    assert 85 < sum(ruined) < 100
+
+
+def test_the_answer_is_in_nothing_that_the_agent_may_read():
+    exam, read = load_exam("pka"), []
+
+    async def reader(tools):
+        read.extend([await tools(name, {}) for name in ("describe", "state", "history")])
+
+    with commissioned(exam, seed=987_654_321) as station:
+        sit(exam, station, reader)
+        pka = station.truth()["chemistry"]["pka"]
+    text = json.dumps(read) + instruction(exam.file)
+    assert '"pka"' in text and str(pka)[:5] not in text and "987654321" not in text
+
+
+def test_the_instruction_does_not_tell_of_the_drift():
+    assert "drift" not in instruction(load_exam("drift").file)
+
+
+async def test_a_drift_is_in_the_first_dose_of_the_next_sample_and_in_none_before(tmp_path):
+    async with running(tmp_path, "pump-red") as rig:
+        world = rig.bench.world
+        pump, wells = world.syringes["pump-red"], ["plate/A1", "plate/A2", "plate/A3"]
+
+        def dose(vessel):
+            mouth = world.vessels[vessel].mouth
+            world.move_head((mouth.x, mouth.y, 100))
+            pump.draw("input", 200)
+            return pump.push("output", 200).delivered_ul
+
+        dose("waste")
+        drift = Fault(kind="drift", device="pump-red", gain=0.5, after_samples=2, among=wells)
+        await rig.bench.inject(drift)
+        before = [dose(each) for each in ("plate/A1", "cup", "plate/A2", "plate/A1")]
+        assert min(before) > 180 and dose("plate/A3") < 110
