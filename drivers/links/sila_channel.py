@@ -144,17 +144,17 @@ class Channel:
             problem = f"{self._device} did not answer {_name(request)} in {request.timeout_s:g} s"
             raise Unanswered(problem, b"", False) from error
         if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
-            raise LinkDown(f"{self._device}: {self._why_down(details)}") from error
+            raise LinkDown(f"{self._device} {self._why_down(details)}") from error
         problem = f"{self._device} answered {_name(request)} with {code.name}: {shown(details)}"
         raise DeviceError(problem) from error
 
     def _why_down(self, details: str) -> str:
         if self._loss:
-            return "the connection was lost"
+            return "has lost its connection"
         if "refused" in details:
-            return "the connection was refused"
+            return "refuses the connection"
         hint = "" if self._pin else "; it may take only TLS"
-        return f"no connection was made ({_cause(details)}){hint}"
+        return f"takes no connection ({_cause(details)}){hint}"
 
     def _mismatch(self, details: str) -> str | None:
         if self._pin and ("CERTIFICATE_VERIFY_FAILED" in details or "Hostname Verif" in details):

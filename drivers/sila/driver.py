@@ -14,6 +14,7 @@ from drivers.profiles.sila import SilaCommand, SilaMeasurement, SilaProfile
 from drivers.sila.bus import SilaBus
 from drivers.sila.server import Server
 from protocol.devices import Measurement
+from protocol.model import InputError
 from protocol.operations import Sense, SetControl
 from protocol.permit import Permit
 from protocol.readings import Reading
@@ -25,6 +26,9 @@ class SilaDriver(ProfileDriver):
     _bus: SilaBus
 
     def __init__(self, setup: Setup, profile: SilaProfile) -> None:
+        if setup.device.kind == "reader" and profile.commands:  # It has no `moves_material`.
+            problem = 'a reader has no controls; give them to a second device, an "instrument"'
+            raise InputError(problem, "kind")
         link = SilaLink(setup, ChannelOptions.model_validate(setup.device.options))
         self._server = Server(setup.name, link)
         super().__init__(setup, profile, SilaBus(setup.name, profile, self._server))

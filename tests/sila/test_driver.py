@@ -16,10 +16,11 @@ from protocol.operations import Sense, SetControl
 from protocol.permit import PermitError
 from tests.drivers.bench import Leave
 from tests.profiles.support import HEAD, changed
-from tests.sila.support import LIBRARIES, UUID, both_libraries, certify, example, serving
+from tests.sila.support import LIBRARIES, SCAN, UUID, both_libraries, certify, example, serving
 
 DEVICE = changed(example("[devices.shaker]"), "timeout_s = 5", "timeout_s = 30")
 PIN = 'options.security.server_certificate = "shaker.pem"'
+READER = '"reader"\ndriver = "shaker.toml"\nvessels = "*"'
 PROFILE = f"""{example("Example shaker")}within_s = 60
 confirm_s = 8
 
@@ -41,15 +42,6 @@ min = 450
 max = 600
 safe = 450
 read_back.property = "Filter"
-"""
-SCAN = """
-[measurements.od600]
-feature = "org.example/lab/Incubator/v1"
-command = "Scan"
-well = "Well"
-arguments = { Light = 600 }
-max = 1
-within_s = 60
 """
 one_library = pytest.mark.parametrize("server", ["unitelabs"], indirect=True)
 
@@ -206,7 +198,7 @@ async def test_a_lost_connection_is_never_mended_unseen(make, server):
         performing = asyncio.create_task(driver.perform(setting("rpm", 30)))
         await until(lambda: server["heard"])
         proxy.cut()
-        await unknown(performing, "the connection was lost")
+        await unknown(performing, "has lost its connection")
         for work in (driver.poll, driver.halt, lambda: driver.perform(setting("rpm", 40))):
             with pytest.raises((LinkDown, NotDone), match="not connected"):
                 await work()
@@ -319,6 +311,7 @@ async def test_doctor_reads_it_and_sends_no_command(make, server, tmp_path):
         (PIN, "", "server_certificate: is required.*options.unencrypted = true"),
         (PIN, f"{PIN}\noptions.unencrypted = true", "cannot go with options.security"),
         ("shaker.pem", "shaker.key", "shaker.key is not a certificate"),
+        ('"instrument"\ndriver = "shaker.toml"\nmoves_material = false', READER, "has no controls"),
         (":50052", "", "must be like sila://HOST:PORT"),
         ("sila://", "sila://user:word@", "must be like sila://HOST:PORT"),
         ('feature = "org.example/lab/Shaker/v1"', "", "speed.feature: is required, here or at"),

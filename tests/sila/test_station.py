@@ -13,7 +13,7 @@ from drivers.plugin import replay_trace
 from harness.rig import Rig, rule, rules_of, wait_until
 from tests.profiles.support import HEAD, changed
 from tests.qualify.support import qualified, saved, statuses
-from tests.sila.support import LIBRARIES, UUID, both_libraries
+from tests.sila.support import LIBRARIES, SCAN, UUID, both_libraries
 
 DEVICE = """
 [devices.{library}]
@@ -23,6 +23,18 @@ link = {{ address = "{address}", timeout_s = 20 }}
 identity = "{uuid}"
 poll_s = 1
 options.security.server_certificate = "{library}.pem"
+"""
+READER = """
+[labware.plate]
+definition = "plate.json"
+origin_mm = [40, 80, 10]
+
+[devices.reader]
+kind = "reader"
+driver = "reader.toml"
+vessels = "plate/*"
+link = {{ address = "{address}", timeout_s = 20 }}
+options.security.server_certificate = "sila2.pem"
 """
 each_library = pytest.mark.parametrize("name", LIBRARIES)
 
@@ -52,6 +64,10 @@ def running(tmp_path_factory):
         rig.environment |= dict.fromkeys(("no_grpc_proxy", "no_proxy"), "")
         rig.servers = stack.enter_context(both_libraries(rig.directory))
         tables = [DEVICE.format(**vars(each), uuid=UUID) for each in rig.servers.values()]
+        tables.append(READER.format(address=rig.servers["sila2"].address))
+        head = 'format = 1\nprotocol = "sila"\nname = "Reader"\n'
+        identity = 'identity = { property = "ServerType", matches = "Shaker" }'
+        rig.write("reader.toml", head + identity + SCAN)
         rig.folder.station_file.write_text(f"{HEAD}[server]\nport = 0\n{''.join(tables)}")
         gentle = rule("gentle", "setpoint", 'devices = "*"', 'control = "shake"', "max = 600")
         rig.folder.rules_file.write_text(f"format = 1\n{gentle}")
@@ -129,6 +145,7 @@ def test_the_draft_has_the_servers_constraints_and_guesses_nothing(running, name
 def test_the_draft_does_not_load_until_it_is_completed(running, new_rig):
     rig = new_rig()
     rig.write("station.toml", running.read("station.toml"))
+    rig.write("reader.toml", running.read("reader.toml"))
     for name, draft in running.drafts.items():
         rig.write(
             f"{name}.toml",
@@ -199,6 +216,15 @@ def test_a_server_that_is_killed_in_mid_command_is_sent_nothing_again(rig, name,
     server.start()
     wait_until(lambda: ["Stop"] in server["heard"] and rig.state()["devices"][name]["online"], 60)
     assert call not in server["heard"]
+
+
+def test_a_reader_gives_each_well_its_observation_and_is_qualified_by_one(rig):
+    record = rig.coordinator.do(measure("reader", "od600") | {"vessels": ["plate/B1", "plate/C9"]})
+    found = [(it["vessel"], it.get("value"), it["qc"]["status"]) for it in record["observations"]]
+    assert found == [("plate/B1", 0.7, "passed"), ("plate/C9", None, "failed")]
+    outcome = qualified(rig, "reader")
+    assert statuses(outcome.report)[:4] == ["passed"] * 4, outcome.ended_by
+    assert ["Scan", "A1", 600] in rig.servers["sila2"]["heard"]
 
 
 def test_it_is_qualified_and_its_trace_replays(rig, tmp_path):
