@@ -1,15 +1,10 @@
 """All that the harness knows of the station's insides. The rest uses its methods and the truth."""
 
-import asyncio
 import sys
 import tomllib
 from contextlib import closing
-from contextvars import copy_context
-from dataclasses import replace
 from typing import NamedTuple
 
-from edge import clock
-from edge.api.session import Session
 from edge.api.tokens import Tokens
 from edge.files.examples import write_example
 from edge.files.folder import Folder
@@ -19,10 +14,10 @@ from edge.journal.store import JournalError, Store
 from edge.runs.history import RunHistory
 from edge.runs.report import report_on
 from edge.service.journal_loss import accept_loss
-from edge.station.station import Station
 from harness.virtual import no_maker
 from interlocks.liquids.accounts import masses_mg
 from interlocks.mechanisms.tips import Tips
+from stationd_gym.virtual import daemon
 
 __all__ = ["CANNOT_START", "Allowed", "Daemon", "add_token", "journal_files", "write_example"]
 
@@ -64,40 +59,18 @@ def journal_files(directory):
 
 def accept_lost_journal(directory, own_clock):
     """What `stationd journal accept-loss` does."""
-    _with_clock(own_clock).run(accept_loss, Folder(directory), "it is gone for good")
+    daemon.with_clock(own_clock).run(accept_loss, Folder(directory), "it is gone for good")
 
 
-def _with_clock(own_clock):
-    context = copy_context()
-    if own_clock:
-        context.run(clock.source.set, own_clock)
-    return context
-
-
-class Daemon:
-    """One life of the station. `equip` is given each real driver, and returns the one to use."""
-
+class Daemon(daemon.Daemon):
     def __init__(self, directory, equip, own_clock=None):
-        folder, self.context = Folder(directory), _with_clock(own_clock)
-        folder.make_state()
-        equipment = load_station(folder)
-        specs = equipment.layout.devices
-        drivers = {name: equip(real, specs[name]) for name, real in equipment.drivers.items()}
-        self._links = equipment.links
-        self.station = self.context.run(Station.load, folder, replace(equipment, drivers=drivers))
+        super().__init__(directory, equip, own_clock)
         renew = self.station.reconnections._renew
 
         async def renew_equipped(*arguments):
-            made = await renew(*arguments)
-            return {name: equip(real, specs[name]) for name, real in made.items()}
+            return self._equipped(await renew(*arguments))
 
         self.station.reconnections._renew = renew_equipped
-
-    async def serve(self, serving, ending):
-        """Sets the first future once it serves, and shuts down when the second is set."""
-        async with self.station.running():
-            serving.set_result(None)
-            await asyncio.shield(ending)
 
     def snapshot_every(self, events):
         self.station.journal.snapshot_every = events
@@ -111,15 +84,6 @@ class Daemon:
                 return await keep(action, step, hold)
 
         holding.keep = keep_watched
-
-    def session(self, client, role, peer):
-        return Session(self.station, client, role, peer)
-
-    def drop_files(self):
-        """As the kernel does when a process is killed."""
-        journal = self.station.journal
-        journal._reader.close()
-        journal._writer.close()
 
     def allowed(self, vessel):
         held = self.station.ledger.contents(vessel)
@@ -176,8 +140,3 @@ class Daemon:
     def is_idle(self):
         book = self.station.book
         return not (book.running or book.queue)
-
-    def by_hand(self):
-        """Whether the state would show work that waits for a technician."""
-        started = self.station.book.started
-        return any(each.hand_work and not each.hand_work.answer.done() for each in started)

@@ -7,7 +7,7 @@ from edge.api.registry import methods
 from harness.rig import dispense
 from harness.virtual import VirtualStation
 from harness.virtual.caller import Caller
-from harness.virtual.stand_ins.base import Link
+from stationd_gym.virtual.stand_ins.base import Link
 
 REASON = {"reason": "a test"}
 MIX = {"do": "mix", "recipe_ul": {"red": 20, "blue": 20, "water": 160}}

@@ -11,10 +11,10 @@ from drivers.lads_reader import LadsReader
 from edge.qualify.smallest import Choice, smallest_trial
 from harness.rig import dispense
 from harness.virtual import VirtualStation
-from harness.virtual.stand_ins import instruments
 from protocol.devices import Measurement
 from protocol.readings import Reading
 from stationd_client import StationError
+from stationd_gym.virtual.stand_ins import instruments
 from stationd_twin import Twin
 
 OD = {"do": "measure", "kind": "reading", "device": "reader", "reading": "od600"}

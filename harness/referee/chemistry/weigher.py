@@ -2,7 +2,7 @@
 
 from harness.referee.oracle.weighings import Weighing
 from harness.virtual import Killed
-from harness.virtual.weighing_by_hand import weigh_by_hand
+from stationd_gym.virtual.weighing_by_hand import weigh_by_hand
 
 ROLE = "technician"
 DEEDS = ("new_boat", "weigh_out", "tip_boat", "see_dissolved")

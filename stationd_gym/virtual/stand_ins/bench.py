@@ -1,11 +1,16 @@
 """A world with a stand-in for each device of `bench.toml`."""
 
-from harness.virtual.stand_ins import flow, instruments, motion, outputs, powder, robot
-from harness.virtual.stand_ins.base import Link
-from simulators.config import BenchError
-from simulators.world import World
+from typing import Any
 
-KINDS = {
+from drivers.base import Driver
+from simulators.config import BenchConfig, BenchError
+from simulators.device import Fault
+from simulators.world import World
+from stationd_gym.virtual.loop import VirtualLoop
+from stationd_gym.virtual.stand_ins import flow, instruments, motion, outputs, powder, robot
+from stationd_gym.virtual.stand_ins.base import Link, StandIn
+
+KINDS: dict[str, type[StandIn]] = {
     "grbl": motion.Gantry,
     "opentrons": robot.Opentrons,
     "pipettor": robot.Carriage,
@@ -30,8 +35,11 @@ _LONGEST_MOTION_S = 300
 
 
 class StandInBench:
-    def __init__(self, config, loop, speed, seed):
+    def __init__(self, config: BenchConfig, loop: VirtualLoop, speed: float, seed: int) -> None:
         self.world, self.loop, self.speed = World(config, seed), loop, speed
+        for name, table in config.devices.items():
+            if table.kind not in KINDS:
+                raise BenchError(f"{name} is a {table.kind}, which runs only in `stationd sim`")
         self.devices = {
             name: KINDS[table.kind](name, table.options, self)
             for name, table in config.devices.items()
@@ -39,16 +47,16 @@ class StandInBench:
         for device in list(self.devices.values()):
             self.devices |= device.parts
         self.world.updaters += [device.update for device in self.devices.values()]
-        self._links = []
+        self._links: list[Link] = []
 
-    def driver_for(self, real, spec):
+    def driver_for(self, real: Driver, spec: Any) -> Link:
         """The real driver has checked its options, and says what the device can do."""
         device = self.devices[real.name]
         device.spec, device.capabilities = spec, real.capabilities
         self._links.append(Link(device))
         return self._links[-1]
 
-    def lose_host(self, power_cut):
+    def lose_host(self, power_cut: bool) -> None:
         while self._links:
             self._links.pop().device = None
         self.world.sync()
@@ -62,13 +70,13 @@ class StandInBench:
         for device in self.devices.values():
             device.power_cycle() if power_cut else device.lose_host()
 
-    def truth(self):
+    def truth(self) -> dict[str, Any]:
         world = self.world.truth()
         devices = {name: device.truth() for name, device in self.devices.items()}
         actuations = sum(device.actuations for device in self.devices.values())
         return {**world, "actuations": actuations, "devices": devices, "seed": self.world.seed}
 
-    def inject(self, fault):
+    def inject(self, fault: Fault) -> None:
         world = self.world
         world.sync()
         if fault.after_samples is not None:
@@ -78,8 +86,8 @@ class StandInBench:
         else:
             self._strike(fault)
 
-    def _strike(self, fault):
-        world = self.world
+    def _strike(self, fault: Fault) -> None:
+        world, struck = self.world, self.devices.get(fault.device or "")
         if fault.kind in _SIGNALS:
             setattr(world, _SIGNALS[fault.kind], True)
         elif fault.kind == "reset_button":
@@ -90,7 +98,7 @@ class StandInBench:
                 device.clear()
             for signal in () if fault.device else _SIGNALS.values():
                 setattr(world, signal, False)
-        elif fault.kind in self.devices[fault.device].FAULTS and fault.command is None:
-            self.devices[fault.device].inject(fault)
+        elif struck and fault.kind in struck.FAULTS and fault.command is None:
+            struck.inject(fault)
         else:
             raise BenchError(f"the stand-in for {fault.device} cannot have {fault!r}")

@@ -1,7 +1,15 @@
 """The parts of a weighing that a person does."""
 
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
-def weigh_by_hand(station, job, share=1.0):
+if TYPE_CHECKING:
+    from stationd_gym.virtual.station import VirtualStation
+
+
+def weigh_by_hand(
+    station: "VirtualStation", job: Mapping[str, Any], share: float = 1.0
+) -> dict[str, Any]:
     """`share` of the target is aimed at. Returns what the job asks to be told, truly."""
     world, deed, vessel = station.world, job["do"], job["vessel"]
     if deed == "see_dissolved":

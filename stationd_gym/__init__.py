@@ -1,0 +1,1 @@
+"""The exams, in this process and behind Gymnasium's interface."""
