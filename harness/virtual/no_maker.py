@@ -1,10 +1,10 @@
-"""The driver `stand-in`, for a robot of no maker. It runs only in a virtual station."""
+"""The driver `no-maker`, for a robot of no maker. It runs only in a virtual station."""
 
 from drivers.base import Driver
 from drivers.errors import LinkDown
 from protocol.devices import Capabilities, Control
 
-NAME = "stand-in"
+NAME = "no-maker"
 _SHAKER = Capabilities(
     readings={"temperature": "°C", "setpoint": "°C", "rpm": "rpm"},
     controls={"celsius": Control("°C", 20, 95), "rpm": Control("rpm", 0, 3000)},
