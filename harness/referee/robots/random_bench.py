@@ -130,7 +130,7 @@ class RobotDraft(Draft):
         link = {"address": "none"}
         self.told["devices"][name] = {
             "kind": kind,
-            "driver": "stand-in",
+            "driver": "no-maker",
             "link": link,
             "poll_s": 1,
             **keys,
