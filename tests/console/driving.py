@@ -1,15 +1,11 @@
 """Playwright's loop is running in these tests, so the rig's blocking callers cannot be used."""
 
-from pathlib import Path
-
 import pytest
 from playwright.async_api import expect
 
+from harness.browser import AXE, serious_faults
 from harness.rig import new_id
 from stationd_client.connection import open_connection
-
-DESKTOP, TABLET = {"width": 1280, "height": 800}, {"width": 768, "height": 1024}
-AXE = Path(__file__).parent / "node_modules/axe-core/axe.min.js"
 
 
 async def call(rig, role, method, /, **params):
@@ -58,14 +54,7 @@ async def is_accessible(page):
     """Fails if axe finds a serious or critical fault in what the page now shows."""
     if not AXE.exists():
         pytest.skip("axe-core is not installed: run `make console-tools`")
-    if not await page.evaluate("'axe' in window"):
-        await page.evaluate(AXE.read_text())
-    faults = await page.evaluate("""async () => {
-        const { violations } = await axe.run({ preload: false, resultTypes: ["violations"] });
-        return violations
-            .filter(({ impact }) => ["serious", "critical"].includes(impact))
-            .flatMap(({ id, nodes }) => nodes.map((n) => `${id}: ${n.html} ${n.failureSummary}`));
-    }""")
+    faults = await serious_faults(page)
     assert not faults, "\n".join(faults)
 
 

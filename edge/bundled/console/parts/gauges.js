@@ -1,20 +1,26 @@
 // Levels, readings and devices at a glance.
 
 import { html } from "../dom.js";
-import { count, duration, holding, number } from "../words.js";
+import { count, duration, holding, mass, number } from "../words.js";
 
 function gauge(name, [low, high], full, words) {
   const bar = (selector, amount) => html(selector, { style: { width: `${Math.min(100, (100 * amount) / full)}%` } });
   return html(
     ".gauge",
     html("span", name),
-    html(".bar", bar(".uncertain", high), bar(".certain", low)),
+    full ? html(".bar", bar(".uncertain", high), bar(".certain", low)) : html("span"),
     html("b", words),
   );
 }
 
-export const level = (name, { capacity_ul: capacity }, held) =>
-  gauge(name, held.volume_ul, capacity, holding(held));
+/** A jar has no bar, since the room that a powder takes is not known. */
+export function level(name, { capacity_ul: capacity, holds }, held) {
+  const notes = [holds && !name.includes(holds) && holds, held.lot && `lot ${held.lot}`].filter(Boolean);
+  const title = [name, notes.length > 0 && html("small", notes.join(", "))];
+  const [solid, ...others] = Object.keys(held.contents_mg ?? {});
+  const isJar = solid === holds && !others.length && !Object.keys(held.contents_ul).length;
+  return isJar ? gauge(title, [], null, mass(held.contents_mg[solid])) : gauge(title, held.volume_ul, capacity, holding(held));
+}
 
 export const tipsLeft = (name, { tips_left: left, missing }) =>
   gauge(name, [left, left], left + missing.length, count(left, "tip"));

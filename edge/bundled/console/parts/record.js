@@ -2,92 +2,113 @@
 
 import { html, keyedList, redraw } from "../dom.js";
 import { button } from "../forms.js";
-import { clock, fields, number, phrase, rgb } from "../words.js";
+import { moment, phrase, quantities, title, when } from "../words.js";
+import { drawChange } from "./change.js";
+import { doseTable, lotsIn, result } from "./results.js";
 import { violation } from "./violation.js";
 
 const OPEN = ["waiting", "queued", "running"];
-const MAX_RESULTS = 12;
+const [RESULTS, BRIEF_RESULTS] = [8, 4];
+const LONG_TEXT = 160;
 
-/** A list that `show(records)` keeps up to date. A brief one has no details. */
+/**
+ * A list that `show(entries)` keeps up to date. An entry is a record, or a change that a search
+ * found. A brief list has no details.
+ */
 export function feed(station, { isBrief = false } = {}) {
-  const element = html("ol.feed");
+  const element = html("ol.feed", { tabindex: 0 });
   const rows = keyedList(element, () => html("li.record"));
   const drawn = new WeakMap();
 
-  function show(records) {
-    rows(records.map(({ id }) => id)).forEach((row, index) => {
-      const record = records[index];
-      if (drawn.get(row) === record) return;
-      drawn.set(row, record);
-      Object.assign(row.dataset, { status: record.status, id: record.id });
+  function draw(entry, isOpen) {
+    if (entry.change) return drawChange(station, entry);
+    if (isBrief) return [summary(entry, when), results(entry, BRIEF_RESULTS)];
+    return [summary(entry, moment), results(entry, RESULTS, station), more(station, entry, isOpen)];
+  }
+
+  function show(entries) {
+    rows(entries.map(({ id, seq }) => id ?? seq)).forEach((row, index) => {
+      const entry = entries[index];
+      if (drawn.get(row) === entry) return;
+      drawn.set(row, entry);
+      Object.assign(row.dataset, entry.change ? { event: entry.change.event } : { status: entry.status, id: entry.id });
       const isOpen = row.querySelector("details")?.open;
-      redraw(row, record, () => [summary(record), !isBrief && more(station, record, isOpen)]);
+      redraw(row, entry, () => draw(entry, isOpen));
     });
   }
   return { element, show };
 }
 
-function summary(record) {
-  const { steps, vessels, status, violations } = record;
-  const shown = violations[0]?.step ?? (status === "done" ? 0 : record.steps_done);
-  const step = Math.min(shown, steps.length - 1);
-  const place = status === "done" ? `${steps.length} steps` : `step ${step + 1} of ${steps.length}`;
+/** A client's words may be long enough to scroll, and then a keyboard must reach them. */
+export const longText = (selector, text) => html(selector, { tabindex: text.length > LONG_TEXT && 0 }, text);
+
+function summary(record, timeInWords) {
+  const { steps, vessels, status, violations, warnings, detail, approved_by: approver } = record;
+  // Where it stands at a step, that step says most.
+  const isAtAStep = violations.length > 0 || !["done", "queued"].includes(status);
+  const step = Math.min(violations[0]?.step ?? record.steps_done, steps.length - 1);
+  const place = isAtAStep ? `step ${step + 1} of ${steps.length}` : `${steps.length} steps`;
+  const lots = lotsIn(record.doses);
   return [
     html(
       ".byline",
       html("span.tag", status),
       html("span.who", record.client, steps.length > 1 && ` · ${place}`),
-      html("time", { title: record.submitted }, clock(record.submitted)),
+      html("time", { datetime: record.submitted }, timeInWords(record.submitted)),
     ),
-    steps.length > 0 && html("p.what", phrase(steps[step], vessels[step])),
-    record.detail && html("p.detail", record.detail),
+    steps.length > 0 && longText("p.what", isAtAStep ? phrase(steps[step], vessels[step]) : title(record)),
+    detail && detail !== warnings[0]?.message && longText("p.detail", detail),
     violations.map((each) => violation(each, steps.length !== 1)),
+    warnings.slice(0, RESULTS).map((each) => html("p.warning", `Step ${each.step + 1}: ${each.message}`)),
     record.suspect.length > 0 &&
       html("p.warning", `Suspect: ${record.suspect.join(", ")} was later found to have drifted.`),
-    html(".results", record.observations.slice(-MAX_RESULTS).map(result)),
+    approver && html("p.detail", `Approved by ${approver}`),
+    lots && html("p.detail", `Lots: ${lots}`),
   ];
+}
+
+function results({ observations, steps }, most, station) {
+  return html(
+    ".results",
+    observations.length > most && html("p.note", `The last ${most} of ${observations.length} results:`),
+    observations.slice(-most).map((each) => result(each, steps[each.step], station)),
+  );
 }
 
 function more(station, record, open) {
   const mayCancel = station.role === "technician" || station.description.you.name === record.client;
-  const body = html("div");
-  const ontoggle = () => redraw(body, true, () => particulars(record));
+  const body = html(".particulars");
+  const ontoggle = () => redraw(body, true, () => particulars(station, record));
   const cancel = () => station.call("action.cancel", { id: record.id, reason: "from the console" });
   return [
-    record.reasoning && html("blockquote.reasoning", record.reasoning),
-    html("details", { open, ontoggle }, html("summary", record.id), body),
+    record.reasoning && longText("blockquote.reasoning", record.reasoning),
+    html("details", { open, ontoggle }, html("summary", `Details of ${record.id}`), body),
     mayCancel && OPEN.includes(record.status) && button("Cancel", cancel),
   ];
 }
 
-function particulars(record) {
-  const { run, approved_by: approver, rules } = record;
-  const facts = [run && `Run ${run}`, approver && `Approved by ${approver}`, `Rules ${rules.slice(0, 12)}`];
-  return [exactSteps(record), html("p.note", facts.filter(Boolean).join(" · "))];
+function particulars(station, record) {
+  const { run, rules, ended, labware, doses, observations } = record;
+  const facts = [
+    run && `Run ${run}`,
+    ended && `Ended ${moment(ended)}`,
+    ...labware.map(({ labware: name, id, barcode }) => `${name} was ${barcode ?? id}`),
+    `Rules ${rules.slice(0, 12)}`,
+  ];
+  return [
+    exactSteps(record),
+    doses.length > 0 && doseTable(doses),
+    observations.length > RESULTS && results(record, observations.length, station),
+    html("p.note", facts.filter(Boolean).join(" · ")),
+  ];
 }
 
 /** Every step with every field, since an approval is for exactly these. */
 export const exactSteps = ({ steps, vessels }) =>
   html(
     "ol.steps",
-    steps.map((step, index) => html("li", phrase(step, vessels[index]), html("code", fields(step)))),
+    steps.map((step, index) => {
+      const { do: kind, ...given } = step;
+      return html("li", { "data-do": kind }, phrase(step, vessels[index]), html("small", quantities(given)));
+    }),
   );
-
-export function result(observation) {
-  const { kind, qc, lab, srgb, vessel } = observation;
-  const failure = qc.status === "passed" ? observation.problem : qc.reasons.join("; ");
-  if (failure) return html("span.result.bad", `${kind} failed: ${failure}`);
-  const figures = lab
-    ? `Lab ${lab.map((value) => number(value, 1)).join(", ")}`
-    : kind === "reading"
-      ? `${observation.reading} ${number(observation.value, 4)} ${observation.unit}`.trim()
-      : Object.entries(observation)
-          .filter(([key, value]) => key !== "step" && typeof value === "number")
-          .map(([key, value]) => `${key} ${number(value, 4)}`)
-          .join(", ");
-  return html(
-    "span.result",
-    srgb && html("i.swatch", { style: { background: rgb(srgb) } }),
-    [vessel, figures || (observation.passed ? "passed" : kind)].filter(Boolean).join(": "),
-  );
-}

@@ -1,36 +1,19 @@
-// What waits for a person, beside the feed of actions.
+// What waits for a person, and the timeline, beside the history.
 
-import { html, keyedList, panel, redraw } from "../dom.js";
-import { button } from "../forms.js";
+import { html, keyedList, panel } from "../dom.js";
 import { attentionCard, needsAPerson } from "../parts/attention.js";
-import { feed } from "../parts/record.js";
-import { PAGE } from "../records.js";
+import { historyList } from "../parts/history.js";
+import { timeline } from "../parts/timeline.js";
 
 export function actionsView(station) {
-  const [waiting, paging, list] = [html(".cards"), html(".row"), feed(station)];
+  const [waiting, lanes, past] = [html(".cards"), timeline(station), historyList(station)];
   const cards = keyedList(waiting, (key) => attentionCard(station, key));
-  let olderPage = null;
+  const now = html(".side", { tabindex: 0 }, waiting, panel("Timeline", lanes.element));
 
-  async function older() {
-    const { next } = olderPage ?? (await station.call("action.list", { limit: PAGE }));
-    if (next === null) throw new Error("There are no older actions.");
-    olderPage = await station.call("action.list", { limit: PAGE, before: next });
-    update();
-  }
-
-  async function latest() {
-    olderPage = null;
-    update();
-  }
-
-  function update() {
+  function update(query) {
     cards(needsAPerson(station));
-    list.show(olderPage?.actions ?? station.records.latest);
-    redraw(paging, olderPage !== null, (isOld) => [
-      isOld && html("span.warning", "An older page, which is not live."),
-      isOld && button("Latest", latest),
-      button("Older", older),
-    ]);
+    lanes.update();
+    past.update(query);
   }
-  return { element: html(".view.actions", waiting, panel("Actions", list.element, paging)), update };
+  return { element: html(".view.actions", now, panel("History", past.element)), update };
 }

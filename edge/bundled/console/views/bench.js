@@ -4,61 +4,44 @@ import { html, panel, redraw } from "../dom.js";
 import { camera, camerasOf } from "../parts/camera.js";
 import { deck, hasDeck, headPosition } from "../parts/deck.js";
 import { deviceLamp, fittedTip, isSwitch, level, reading, sensorName, tipsLeft } from "../parts/gauges.js";
+import { carrying } from "../parts/head.js";
+import { historyOf } from "../parts/history.js";
+import { closeUp } from "../parts/labware.js";
 import { feed } from "../parts/record.js";
-import { masses, volume, warmth } from "../words.js";
+import { shelf } from "../parts/shelf.js";
+import { account, doubtsOf, drawAccount } from "../parts/vessel.js";
+import { sentence } from "../words.js";
 
 const PICTURE_PX = 960;
 const RECENT_ACTIONS = 10;
 
 export function benchView(station) {
-  const { vessels, devices, workspace } = station.description;
-  let selected = null;
-  const onSelect = (vessel) => {
-    selected = vessel;
-    update();
-  };
-  const map = hasDeck(station.description) && deck(station, { onSelect });
-  const isWell = (place) => place.labware && place.role === "sample";
-  const labware = [...new Set(Object.values(vessels).filter(isWell).map((place) => place.labware))];
-  const plates = labware.map((name) => deck(station, { labware: name, onSelect }));
-  const cameraNames = camerasOf(station.description);
-  const cameras = cameraNames.map((name) => camera(station, name, PICTURE_PX));
-  const recent = feed(station, { isBrief: true });
-  const [position, contents] = [html("p.caption.figures"), html("p.caption")];
-  const [levels, lamps] = [html(".levels"), html(".lamps")];
-  const [readings, switches] = [html(".readings"), html(".switches")];
-  const [racks, tips] = [html(".levels"), html(".switches")];
+  const { vessels } = station.description;
+  const samples = Object.keys(vessels).filter((name) => vessels[name].role === "sample");
+  const loose = samples.filter((name) => !vessels[name].labware);
+  const labware = closeUp(station);
+  const tiles = [
+    hasDeck(station.description) && deckTile(station, labware),
+    labware,
+    loose.length > 0 && titled("Vessels", shelf(station, loose)),
+    ...camerasOf(station.description).map((name) => titled(name, camera(station, name, PICTURE_PX))),
+    titled("Readings and levels", gauges(station)),
+  ].filter(Boolean);
+  const [recent, lamps, doubts] = [feed(station, { isBrief: true }), html(".lamps"), html(".doubts", { tabindex: 0 })];
+  const suspect = panel("Suspect samples", doubts);
   const element = html(
     ".view.bench",
-    html(
-      ".tiles",
-      map && panel("Deck", map.element, workspace.travel_mm && position),
-      plates.length > 0 && panel(labware.join(", "), plates.map((plate) => plate.element), contents),
-      cameras.map((each, index) => panel(cameraNames[index], each.element)),
-      panel("Readings and levels", html(".scroll", readings, levels, racks, tips, switches)),
-    ),
-    html(".side", panel("Actions", recent.element), panel("Devices", lamps)),
+    html(".tiles", { tabindex: 0 }, tiles.map((tile) => tile.element)),
+    html(".side", suspect, panel("Actions", recent.element), panel("Devices", lamps)),
   );
 
   function update() {
     const { state } = station;
-    for (const part of [map, ...plates, ...cameras]) if (part) part.update({ selected });
+    for (const tile of tiles) tile.update();
     recent.show(station.records.latest.slice(0, RECENT_ACTIONS));
-    redraw(position, headPosition(state), (words) => words);
-    redraw(contents, describe(selected, state.vessels[selected], state.room_celsius), (words) => words);
-    const single = Object.keys(vessels).filter((name) => !isWell(vessels[name]));
-    redraw(levels, single.map((name) => [state.vessels[name].volume_ul, state.vessels[name].contents_mg]), () =>
-      single.map((name) => level(name, vessels[name], state.vessels[name])),
-    );
-    redraw(racks, Object.entries(state.racks), (all) => all.map((rack) => tipsLeft(...rack)));
-    const fitted = Object.entries(state.devices).flatMap(([name, { tip }]) => (tip ? [[name, tip]] : []));
-    redraw(tips, fitted, () => fitted.map((each) => fittedTip(...each)));
-    // The guard's own inputs are summed up in the frame.
-    const sensors = Object.entries(state.sensors).filter(
-      ([name]) => devices[name.split(".")[0]].kind !== "guard",
-    );
-    redraw(readings, sensors.filter(([, sensor]) => !isSwitch(sensor)), drawSensors(".tile"));
-    redraw(switches, sensors.filter(([, sensor]) => isSwitch(sensor)), drawSensors(".switch"));
+    const doubted = samples.flatMap((name) => doubtsOf(state.vessels[name]).map((doubt) => [doubt, name]));
+    suspect.hidden = !doubted.length;
+    redraw(doubts, doubted, drawDoubts);
     const health = Object.entries(state.devices).map(([name, { online, problem, unpowered }]) => {
       const { status, reason } = state.calibration[name] ?? {};
       return [name, { online, problem, unpowered }, { status, reason }];
@@ -68,17 +51,61 @@ export function benchView(station) {
   return { element, update };
 }
 
+const titled = (title, { element, update }) => ({ element: panel(title, element), update });
+
+/** A well or a labware that is touched is shown close up. Any other vessel is described here. */
+function deckTile(station, labware) {
+  let selected = null;
+  const onSelect = (name) => {
+    if (labware?.select(name)) labware.element.scrollIntoView({ block: "nearest" });
+    else selected = Object.hasOwn(station.state.vessels, name) ? name : null;
+    update();
+  };
+  const map = deck(station, { onSelect });
+  const [position, carried, contents] = [html("p.caption.figures"), html("p.caption.warning"), html("p.caption")];
+
+  function update() {
+    map.update({ selected });
+    redraw(position, headPosition(station.state), (words) => words);
+    redraw(carried, station.state.carried, (all) => all.map(carrying).join(". "));
+    redraw(contents, selected && account(selected, station), (said) => said && drawAccount(said));
+  }
+  return { element: panel("Deck", map.element, station.description.workspace.travel_mm && position, carried, contents), update };
+}
+
+function gauges(station) {
+  const { vessels, devices } = station.description;
+  const stocks = Object.keys(vessels).filter((name) => vessels[name].role !== "sample");
+  const [readings, levels, switches] = [html(".readings"), html(".levels"), html(".switches")];
+
+  function update() {
+    const { state } = station;
+    const held = stocks.map((name) => state.vessels[name]);
+    redraw(levels, [held.map((each) => [each.volume_ul, each.contents_mg, each.lot]), state.racks], () => [
+      stocks.map((name, index) => level(name, vessels[name], held[index])),
+      Object.entries(state.racks).map((rack) => tipsLeft(...rack)),
+    ]);
+    // The guard's own inputs are summed up in the frame.
+    const sensors = Object.entries(state.sensors).filter(([name]) => devices[name.split(".")[0]].kind !== "guard");
+    redraw(readings, sensors.filter(([, sensor]) => !isSwitch(sensor)), drawSensors(".tile"));
+    const fitted = Object.entries(state.devices).flatMap(([name, { tip }]) => (tip ? [[name, tip]] : []));
+    redraw(switches, [fitted, sensors.filter(([, sensor]) => isSwitch(sensor))], ([, inputs]) => [
+      fitted.map((each) => fittedTip(...each)),
+      drawSensors(".switch")(inputs),
+    ]);
+  }
+  return { element: html(".scroll", { tabindex: 0 }, readings, levels, switches), update };
+}
+
 const drawSensors = (selector) => (sensors) =>
   sensors.map(([name, sensor]) =>
     html(selector, { "data-sensor": name }, html("span", sensorName(name)), reading(sensor)),
   );
 
-function describe(vessel, held, room) {
-  if (!held) return "Disc: predicted colour. Ring: level. Touch a well for its contents.";
-  const parts = Object.entries(held.contents_ul).map(([name, ul]) => `${volume(ul)} ${name}`);
-  if (held.contents_mg) parts.push(masses(held.contents_mg));
-  const doubt = held.suspect ? " (suspect: a pump drifted)" : "";
-  const loose = held.undissolved?.length ? ` (${held.undissolved.join(", ")} may be undissolved)` : "";
-  const words = [parts.join(" + ") || "empty", warmth(held, room)].filter(Boolean);
-  return `${vessel}: ${words.join(", ")}${loose}${doubt}`;
-}
+const drawDoubts = (doubted) => [
+  [...new Set(doubted.map(([doubt]) => doubt))].map((doubt) => {
+    const names = doubted.filter(([each]) => each === doubt).map(([, name]) => name);
+    return html("p", html("b.warning", `${sentence(doubt)}. `), names.join(", "));
+  }),
+  html("a", { href: historyOf({ only: "suspect" }) }, "Every suspect action, on any plate"),
+];

@@ -1,0 +1,26 @@
+"""Debian's Chromium, and axe-core, as the console's tests and screenshots use them."""
+
+from pathlib import Path
+
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+DESKTOP, TABLET = {"width": 1280, "height": 800}, {"width": 768, "height": 1024}
+AXE = Path(__file__).parents[1] / "tests/console/node_modules/axe-core/axe.min.js"
+
+
+async def serious_faults(page):
+    """Those that axe calls serious or critical, in what the page now shows."""
+    if not await page.evaluate("'axe' in window"):
+        await page.evaluate(AXE.read_text())
+    return await page.evaluate("""async () => {
+        const { violations } = await axe.run({ preload: false, resultTypes: ["violations"] });
+        return violations
+            .filter(({ impact }) => ["serious", "critical"].includes(impact))
+            .flatMap(({ id, nodes }) => nodes.map((n) => `${id}: ${n.html} ${n.failureSummary}`));
+    }""")
