@@ -1,5 +1,5 @@
-import { bearer } from "../connection.js";
 import { html, redraw } from "../dom.js";
+import { download } from "../files.js";
 import { button, field, keptReason, numberInput, row, select, technicianForm, textInput } from "../forms.js";
 import { perform } from "../perform.js";
 import { count, duration, number } from "../words.js";
@@ -50,17 +50,8 @@ function drawRow(station, name, status, certificate) {
     html("th", name),
     html("td", html(`span.lamp.${status === "valid" ? "good" : "warn"}`, status)),
     html("td.note"),
-    html("td", certificate && button("Certificate", () => download(station, certificate, name))),
+    html("td", certificate && button("Certificate", () => download(station, certificate, `${name}-${certificate.split("/").at(-1)}.html`))),
   );
-}
-
-/** A plain link could not carry the token. */
-async function download(station, path, device) {
-  const answer = await fetch(path, { headers: bearer(station.token) });
-  if (!answer.ok) throw new Error(await answer.text());
-  const href = URL.createObjectURL(await answer.blob());
-  html("a", { href, download: `${device}-${path.split("/").at(-1)}.html` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 function outside(station, names) {
