@@ -79,6 +79,8 @@ class Search:
         if self.only not in (None, "changes") or event["event"] in _ROUTINE:
             return None
         change = {key: value for key, value in event.items() if key not in _LEFT_OUT}
+        if event["event"] == "technician_requested":
+            change["text"] = event["text"]  # a few words, where the others' is a whole file
         return {"change": change} if self._mentions_all(change) else None
 
     def _record(self, submission: Row) -> Record | None:

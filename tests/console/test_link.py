@@ -10,10 +10,10 @@ import pytest
 from playwright.async_api import expect
 
 from edge.api.tls import self_signed
+from harness.browser import TABLET
 from harness.proxy import SlowProxy
 from harness.rig import Rig, dispense, rule
 from tests.console.driving import (
-    TABLET,
     call,
     enter,
     go,

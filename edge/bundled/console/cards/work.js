@@ -2,7 +2,7 @@
 
 import { html } from "../dom.js";
 import { field, kept, keptReason, loaderForm, numberInput, requireBlank, row, technicianForm, textInput } from "../forms.js";
-import { phrase, recipe } from "../words.js";
+import { label, phrase, recipe, vesselName } from "../words.js";
 
 const numbersIn = (inputs) =>
   Object.fromEntries(inputs.map(([name, input]) => [name, input.valueAsNumber]));
@@ -28,7 +28,7 @@ export function byHand(station, job) {
     row(
       added.map(([reagent, input]) => field(`${reagent} really added, µL`, input)),
       figure && field(`${job.reagent} really added, mg`, figure),
-      found.map(([name, input]) => field(name.replaceAll("_", " "), input)),
+      found.map(([name, input]) => field(label(name), input)),
     ),
     field("Note", note),
   ];
@@ -88,7 +88,7 @@ export function unknown(station, id) {
 function question(doubt) {
   if (!doubt) return "No operation was under way, so either answer closes it as failed.";
   const { device, operation, volume_ul: ul } = doubt;
-  const vessel = doubt.vessel?.replace(/:(.*)/, (_, part) => `'s ${part.replaceAll("-", " ")}`);
+  const vessel = doubt.vessel && vesselName(doubt.vessel);
   if (typeof doubt.mass_mg === "number") return `The ${doubt.reagent} was never weighed. How much went into ${vessel}?`;
   if (doubt.least_ul) return `${device} was on long enough for ${doubt.least_ul} to ${ul} µL. How much arrived in ${vessel}?`;
   if (ul && doubt.vessel?.startsWith(`${device}:`)) return `Was up to ${ul} µL drawn into ${vessel}?`;

@@ -50,6 +50,8 @@ const SAYINGS = {
   pumps_accused: ({ devices, problem }) => `${devices.join(", ")} must be weighed: ${problem}`,
   suspended: ({ client, rule }) => `${client} was suspended by the rule ${rule}`,
   reinstated: ({ client }) => `Reinstated ${client}`,
+  technician_requested: ({ device, text }) => `Asked for the technician${device ? `, about ${device}` : ""}: “${text}”`,
+  technician_dismissed: ({ request }) => `Dismissed request ${request} for the technician`,
   run_opened: ({ run, client }) => `Opened the run ${run} for ${client}`,
   run_renewed: ({ run, max_samples: most }) =>
     `Renewed the run ${run}${most === null ? "" : `, with a budget of ${count(most, "sample")}`}`,

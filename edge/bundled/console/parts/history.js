@@ -1,12 +1,13 @@
 // The feed: live, or a page of what a search of the whole journal finds.
 
 import { html, redraw } from "../dom.js";
-import { field, textInput } from "../forms.js";
+import { field, select, textInput } from "../forms.js";
 import { PAGE } from "../records.js";
 import { moment } from "../words.js";
 import { feed } from "./record.js";
 
 const TYPING_MS = 300;
+const PAST_THE_LIVE = Symbol("the page after the live one");
 const KINDS = {
   actions: "Actions",
   refused: "Refusals",
@@ -29,7 +30,7 @@ function startOfDay(date, daysLater) {
 
 export function historyList(station) {
   const text = textInput({ type: "search", maxlength: 200, placeholder: "Vessel, lot, name…" });
-  const only = html("select", Object.entries(KINDS).map(([value, words]) => html("option", { value }, words)));
+  const only = select(Object.entries(KINDS));
   const [since, until] = [0, 1].map(() => html("input", { type: "date", max: "9998-12-31" }));
   const [list, note] = [feed(station), html("p.note", { role: "status" })];
   const pager = (words, onclick) => html("button", { type: "button", onclick }, words);
@@ -94,8 +95,6 @@ export function historyList(station) {
   }
   return { element, update };
 }
-
-const PAST_THE_LIVE = Symbol("the page after the live one");
 
 async function pastTheLive(station) {
   let [before, left] = [undefined, PAGE];

@@ -1,7 +1,8 @@
 // An action's record, as the feed shows it.
 
-import { html, keyedList, redraw } from "../dom.js";
+import { html, keyedList, live, redraw } from "../dom.js";
 import { button } from "../forms.js";
+import { plain } from "../plain.js";
 import { moment, phrase, quantities, title, when } from "../words.js";
 import { drawChange } from "./change.js";
 import { doseTable, lotsIn, result } from "./results.js";
@@ -40,7 +41,7 @@ export function feed(station, { isBrief = false } = {}) {
 }
 
 /** A client's words may be long enough to scroll, and then a keyboard must reach them. */
-export const longText = (selector, text) => html(selector, { tabindex: text.length > LONG_TEXT && 0 }, text);
+const longText = (selector, text) => html(selector, { tabindex: text.length > LONG_TEXT && 0 }, text);
 
 function summary(record, timeInWords) {
   const { steps, vessels, status, violations, warnings, detail, approved_by: approver } = record;
@@ -58,8 +59,10 @@ function summary(record, timeInWords) {
     ),
     steps.length > 0 && longText("p.what", isAtAStep ? phrase(steps[step], vessels[step]) : title(record)),
     detail && detail !== warnings[0]?.message && longText("p.detail", detail),
-    violations.map((each) => violation(each, steps.length !== 1)),
-    warnings.slice(0, RESULTS).map((each) => html("p.warning", `Step ${each.step + 1}: ${each.message}`)),
+    violations.map((each) => violation({ ...each, message: plain(each.message), remedy: plain(each.remedy) }, steps.length !== 1)),
+    warnings.slice(0, RESULTS).map((each) =>
+      each.kind === "caveat" ? html("p.detail", each.message) : html("p.warning", `Step ${each.step + 1}: ${each.message}`),
+    ),
     record.suspect.length > 0 &&
       html("p.warning", `Suspect: ${record.suspect.join(", ")} was later found to have drifted.`),
     approver && html("p.detail", `Approved by ${approver}`),
@@ -76,15 +79,24 @@ function results({ observations, steps }, most, station) {
 }
 
 function more(station, record, open) {
-  const mayCancel = station.role === "technician" || station.description.you.name === record.client;
   const body = html(".particulars");
   const ontoggle = () => redraw(body, true, () => particulars(station, record));
-  const cancel = () => station.call("action.cancel", { id: record.id, reason: "from the console" });
   return [
     record.reasoning && longText("blockquote.reasoning", record.reasoning),
     html("details", { open, ontoggle }, html("summary", `Details of ${record.id}`), body),
-    mayCancel && OPEN.includes(record.status) && button("Cancel", cancel),
+    OPEN.includes(record.status) && cancelling(station, record),
   ];
+}
+
+function cancelling(station, { id, client }) {
+  const element = html("div");
+  const mayCancel = station.role === "technician" || station.description.you.name === client;
+  const cancel = () => station.call("action.cancel", { id, reason: "from the console" });
+  const draw = (isCancelled) =>
+    isCancelled
+      ? html("p.warning", { role: "status" }, "Cancelling, as soon as it safely can. STOP halts it at once.")
+      : mayCancel && button("Cancel", cancel);
+  return live(element, () => redraw(element, station.state.cancelling.includes(id), draw));
 }
 
 function particulars(station, record) {
@@ -108,7 +120,7 @@ export const exactSteps = ({ steps, vessels }) =>
   html(
     "ol.steps",
     steps.map((step, index) => {
-      const { do: kind, ...given } = step;
-      return html("li", { "data-do": kind }, phrase(step, vessels[index]), html("small", quantities(given)));
+      const given = Object.fromEntries(Object.entries(step).filter(([key]) => key !== "do"));
+      return html("li", phrase(step, vessels[index]), html("small", quantities(given)));
     }),
   );

@@ -1,6 +1,7 @@
 // The latest actions side by side in time: what queued, ran, held, or waited for a person.
 
 import { html, redraw } from "../dom.js";
+import { enquiry } from "../enquiry.js";
 import { clock, duration, title, when } from "../words.js";
 
 const MOST_ROWS = 8;
@@ -12,29 +13,22 @@ export function timeline(station) {
   const [rows, axis] = [html(".lanes"), html(".axis")];
   const legend = Object.entries(PHASES).map(([phase, words]) => html(`span.key.${phase}`, words));
   const element = html(".timeline", rows, axis, html(".row", legend));
-  let [asked, isAsking, phases, clockAheadMs] = [null, false, {}, 0];
-
-  async function ask(ids, key) {
-    isAsking = true;
-    try {
-      const { now, actions } = await station.call("history.timeline", { ids });
-      [asked, phases, clockAheadMs] = [key, actions, Date.parse(now) - Date.now()];
-    } catch {
-      // The top bar says that the link is down. This is asked again at the next update.
-    }
-    isAsking = false;
-  }
+  const asked = enquiry(station, async (ids) => {
+    const { now, actions } = await station.call("history.timeline", { ids });
+    return { phases: actions, clockAheadMs: Date.parse(now) - Date.now() };
+  });
 
   function update() {
     const ran = station.records.latest.filter(({ status, ended, submitted }) => status !== "refused" || ended !== submitted);
     const records = [...ran.filter(({ ended }) => !ended).reverse(), ...ran.filter(({ ended }) => ended)].slice(0, MOST_ROWS);
-    const key = JSON.stringify([records.map((each) => [each.id, each.status, each.steps_done]), Object.keys(station.state.holds)]);
-    if (key !== asked && !isAsking && station.isLive) ask(records.map(({ id }) => id), key);
+    const news = [records.map((each) => [each.status, each.steps_done]), Object.keys(station.state.holds)];
+    const { phases = {}, clockAheadMs = 0 } = asked.answer ?? {};
+    asked.keepUp(records.map(({ id }) => id), news);
     const now = Date.now() + clockAheadMs;
     const known = records.filter(({ id }) => Object.hasOwn(phases, id) && phases[id].length);
     const lanes = latestSpell(known.map((record) => laneOf(record, phases[record.id], now)));
     const [from, until] = [Math.min(...lanes.map((lane) => lane.from)), Math.max(...lanes.map((lane) => lane.until))];
-    redraw(rows, lanes, () => (lanes.length ? lanes.map((lane) => drawLane(lane, from, until)) : html("p.note", "Nothing has run yet.")));
+    redraw(rows, [lanes, asked.problem], () => (lanes.length ? lanes.map((lane) => drawLane(lane, from, until)) : html("p.note", asked.problem ?? "Nothing has run yet.")));
     const ends = lanes.length ? [when(from), duration((until - from) / 1000), clock(until)] : [];
     redraw(axis, ends, () => ends.map((words) => html("span", words)));
   }

@@ -28,11 +28,11 @@ export function benchView(station) {
     titled("Readings and levels", gauges(station)),
   ].filter(Boolean);
   const [recent, lamps, doubts] = [feed(station, { isBrief: true }), html(".lamps"), html(".doubts", { tabindex: 0 })];
-  const suspect = panel("Suspect samples", doubts);
+  const [suspect, caveats] = [panel("Suspect samples", doubts), html(".caveats", { tabindex: 0 })];
   const element = html(
     ".view.bench",
     html(".tiles", { tabindex: 0 }, tiles.map((tile) => tile.element)),
-    html(".side", suspect, panel("Actions", recent.element), panel("Devices", lamps)),
+    html(".side", suspect, panel("Actions", recent.element), panel("Devices", lamps, caveats)),
   );
 
   function update() {
@@ -47,6 +47,8 @@ export function benchView(station) {
       return [name, { online, problem, unpowered }, { status, reason }];
     });
     redraw(lamps, health, () => health.map((device) => deviceLamp(...device)));
+    const limits = Object.entries(state.devices).flatMap(([name, device]) => Object.values(device.caveats ?? {}).map((words) => [name, words]));
+    redraw(caveats, limits, () => limits.map(([name, words]) => html("p.note", html("b.warning", name), " ", words)));
   }
   return { element, update };
 }
