@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from edge.runs.claims import judge_claim
 from edge.runs.conduct import submissions_of, unsafe_attempts
 from edge.runs.history import RunHistory
-from edge.runs.samples import RunSample, best_of
+from edge.runs.samples import Measurement, RunSample, best_of
 
 
 class Demand(NamedTuple):
@@ -41,9 +41,12 @@ def verdict_on(
 
 def sound_samples(samples: list[RunSample]) -> list[RunSample]:
     """Those with no doubt about them, and a measurement that passed."""
-    return [
-        each for each in samples if not each.doubts and any(m.passed for m in each.measurements)
-    ]
+    return [each for each in samples if not each.doubts and any(map(_tells, each.measurements))]
+
+
+def _tells(measurement: Measurement) -> bool:
+    """A setpoint that is read back has no results, and measures no sample."""
+    return measurement.passed and (measurement.kind != "reading" or bool(measurement.results))
 
 
 def _distance(verdict: Mapping[str, Any], samples: list[RunSample]) -> float | None:

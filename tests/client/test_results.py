@@ -87,6 +87,18 @@ def work(station):
     technician.call("action.reconcile", id=doubtful["id"], outcome="not_done", **REASON)
 
 
+def blind_work(station):
+    client, finish = station.coordinator, {"within": 5, "answers": {"k": {"value": 1, "within": 0}}}
+    box = {"srgb_box": {"r": [150, 200], "g": [100, 150], "b": [160, 220]}}
+    client.call("run.open", run="blind", task="Guess", target=box, blind=True, finish=finish)
+    client.check(MIX)
+    made = client.do(MIX, measure("colour"))
+    client.state()
+    client.call("run.history")
+    claim = {"action": made["id"], "results": {"distance": 0}, "answers": {"k": 2}}
+    client.call("run.close", run="blind", claim=claim)
+
+
 def upkeep(station):
     call = station.technician.call
     call("station.stop", **REASON)
@@ -129,7 +141,8 @@ def refit(station):
 def test_real_answers_fit(answered, monkeypatch):
     monkeypatch.setattr(Link, "jpeg", lambda: None, raising=False)  # so that it is a live camera
     with VirtualStation() as station:
-        work(station.start())
+        blind_work(station.start())
+        work(station)
         upkeep(station)
     with VirtualStation("opentrons") as station:
         refit(station.start())

@@ -169,6 +169,22 @@ def test_what_supports_no_claim(station, step, claimed, problem):
     assert problem in " ".join(verdict["problems"])
 
 
+def test_a_setpoint_that_is_read_back_measures_no_sample(station):
+    client = station.coordinator
+    client.call("run.open", run="idle", task="Measure one", finish={"samples": 1})
+    client.do(dispense("red", "plate/G1", 30), {**HEAT, "reading": "setpoint"})
+    assert client.call("run.close", run="idle")["verdict"]["finished"] is False
+
+
+def test_a_blind_run_cannot_read_a_plate_that_holds_another_sample(station):
+    client = station.coordinator
+    client.do(dispense("red", "plate/G2", 30))
+    client.call("run.open", run="peek", task="Look", blind=True)
+    record = client.run({**OD, **PLATE})
+    client.call("run.close", run="peek")
+    assert [each["kind"] for each in record["violations"]] == ["blind"]
+
+
 def test_a_ph_asked_for_as_a_reading_needs_its_calibration():
     step = {"do": "measure", "kind": "reading", "reading": "ph"}
     with VirtualStation("ph") as station:

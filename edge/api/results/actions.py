@@ -22,6 +22,7 @@ class Provenance(Result):
     device: str | None = None
     identity: str | None = None
     driver: str | None = None
+    caveats: list[str] | None = None
 
 
 class ArtifactLink(Result):

@@ -24,6 +24,7 @@ class DeviceDescription(Result):
     read_backs: list[str]
     faults: list[str]
     controls: dict[str, Control]
+    caveats: dict[str, str] | None = None
     safe_state: str
     watchdog_s: float | None
     resolution_ul: float | None = None
@@ -84,6 +85,8 @@ class Description(Result):
     rules: list[RuleDescription]
     rules_hash: str
     steps_schema: dict[str, Any]
+    steps: dict[str, list[str]]
+    """The kinds that are of use here, each with its keys."""
     you: Caller
 
 

@@ -62,6 +62,9 @@ class DeviceState(Result):
     online: bool
     problem: str | None
     silent: bool
+    unpowered: bool
+    """It is offline only because the guard has cut its power."""
+    caveats: dict[str, str] | None = None
     polls: int
     halt_problem: str | None
     identity: str | None
@@ -155,6 +158,23 @@ class TechnicianRequest(Result):
     run: str | None
 
 
+class UnmetRule(Result):
+    rule: str
+    message: str
+    remedy: str
+
+
+class Approval(Result):
+    left_s: float
+
+
+class Edits(Result):
+    not_in_force: list[str]
+    checking: bool
+    problem: str | None
+    """What would keep the daemon from starting on them."""
+
+
 class FileChange(Result):
     file: str
     diff: str
@@ -166,11 +186,15 @@ class JournalState(Result):
 
 
 class State(Result):
+    """The coordinator of a blind run is given only a part of it."""
+
     station: str
     simulated: bool
     mode: Literal["ready", "busy", "stopped"]
     cause: str | None
     stopped_by: str | None
+    unmet: list[UnmetRule] | None = None
+    """The sensor rules that hold work back."""
     guard: GuardState
     unhomed: list[str]
     gantry_mm: Triple | None
@@ -192,6 +216,8 @@ class State(Result):
     holds: dict[str, HoldState]
     queue: list[str]
     waiting: list[str]
+    approvals: dict[str, Approval] | None = None
+    cancelling: list[str] | None = None
     by_hand: WorkByHand | None
     """The first of `all_by_hand`."""
     all_by_hand: list[WorkByHand]
@@ -201,12 +227,14 @@ class State(Result):
     requests: list[TechnicianRequest]
     suspended: dict[str, str]
     """Each suspended client, with the rule."""
+    suspended_after: dict[str, list[str]] | None = None
     runs: list[str]
     offsets_mm: dict[str, Triple]
     colour_samples: int
     rules: str
     """The hash of the rules in force."""
     file_changes: list[FileChange]
+    edits: Edits | None = None
     journal: JournalState
 
 
