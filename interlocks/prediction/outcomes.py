@@ -16,6 +16,19 @@ _NO_SAMPLES = Unpredictable(
     "A technician can run `stationd commission`, which measures the reference colours.",
 )
 
+_last_fit: "tuple[list[Sample], ColourModel] | None" = None
+
+
+def _fit(samples: list[Sample]) -> "ColourModel":
+    """Twins and training episodes start again and again from the same samples."""
+    from interlocks.prediction.colour import fit  # numpy, only where there is colour
+
+    global _last_fit
+    last = _last_fit
+    if last is None or last[0] != samples:
+        _last_fit = last = (samples, fit(samples))
+    return last[1]
+
 
 class Outcomes:
     """Keeps the last fit, because fitting is slow and the samples seldom change."""
@@ -42,9 +55,7 @@ class Outcomes:
         references, samples = ledger.of(Lessons).reference_samples, ledger.of(Lessons).samples
         model = None
         if references or samples:
-            from interlocks.prediction.colour import fit  # numpy, only where there is colour
-
-            model = fit([*references, *samples])
+            model = _fit([*references, *samples])
         self._fitted = (references, samples, model)
 
     def model(self, ledger: Ledger) -> "ColourModel | None":

@@ -88,6 +88,7 @@ class VirtualStation:
     def copy(self) -> Self:
         """Another station with this one's past, made ready. This one is left shut down."""
         if self.daemon:
+            self.daemon.station.journal.snapshot_every = 1  # so that no copy need replay anything
             self.end_daemon()
         other = copy.copy(self)
         other._make_folder()
