@@ -51,8 +51,8 @@ class DyeBench:
     def true_lab(self, contents):
         return np.array(self.chemistry.lab(contents))
 
-    def measure(self, recipe):
-        light = self.chemistry.transmittance(self.dose(recipe))
+    def measure(self, recipe, contents=None):
+        light = self.chemistry.transmittance(contents or self.dose(recipe))
         light = self.rng.normal(light, np.sqrt(LIGHT_NOISE**2 * light + DARK_NOISE**2)) / self.blank
         lab = tuple(spectrum_to_lab(WAVELENGTHS_NM, light))
         if not self.spectra:

@@ -8,6 +8,7 @@ from interlocks.ledger.renaming import Renaming
 from interlocks.ledger.requests import Requests
 from interlocks.ledger.temperatures import Temperatures
 from interlocks.mechanisms.registry import MECHANISM_PARTS, carry_out, leave_in_doubt
+from interlocks.metrology.trails import Trails
 from interlocks.prediction.lessons import Lessons
 from protocol.events import Ended, Event, Renamed
 from protocol.operations import Outcome
@@ -15,6 +16,7 @@ from protocol.operations import Outcome
 # Parts fold in this order. One that others read comes after them, so they see it unchanged.
 PARTS: tuple[type[Part], ...] = (
     Lessons,
+    Trails,
     Continuity,
     *MECHANISM_PARTS,
     Temperatures,

@@ -106,6 +106,15 @@ class Identity:
     barcode: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Vouch:
+    """A sample that is kept as good, though a pump behind it was later found to have drifted."""
+
+    vessel: str
+    device: str
+    why: str
+
+
 @dataclass(slots=True)
 class Record:
     id: str
@@ -137,6 +146,7 @@ class Record:
     """The plates and racks that it has used."""
     overlap: bool = False
     """It was allowed to run beside actions that touch nothing of its own."""
+    vouched: list[Vouch] = field(default_factory=list)
 
 
 def vessels_reached(record: Record, status: Status) -> list[str | None] | None:

@@ -17,7 +17,8 @@ def describe_vessel(name: str, ledger: Ledger) -> dict[str, Any]:
         **describe_contents(held),
         "residues": sorted(held.traces.difference(held.parts, held.solids)),
         "lot": ledger.vessels.lots.get(name),
-        "suspect": held.suspect,
+        "suspect": bool(held.provenance.drifted),
+        "vouched": held.suspect and not held.provenance.drifted,
         **_history(held),
     }
 

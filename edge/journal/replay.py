@@ -16,7 +16,7 @@ from interlocks.fold import fold
 from interlocks.ledger import Ledger
 from protocol import events
 from protocol.events import Event, event_codec
-from protocol.records import OPEN_STATUSES, Dose, Identity, Record, vessels_reached
+from protocol.records import OPEN_STATUSES, Dose, Identity, Record, Vouch, vessels_reached
 
 
 def timestamp(time: float) -> str:
@@ -116,6 +116,10 @@ def update_record(record: Record, event: Event, time: float) -> None:
             record.violations += event.violations
         case events.MarkedSuspect():
             _suspect(record, [event.device])
+        case events.Vouched():
+            record.vouched += [
+                Vouch(name, event.device, why) for name, why in event.vessels.items()
+            ]
         case events.Warned():
             record.warnings.append(event.warning)
         case events.Settled(steps_done=int(steps_done)):

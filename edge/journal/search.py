@@ -22,10 +22,10 @@ SEARCHED_CHARACTERS = 4_000_000
 _ROUTINE = frozenset({
     "progressed", "marked_suspect", "warned", "breached", "made_safe", "control_made_safe",
     "device_found", "declared", "sample_taken", "charted", "drift_traced", "heat_found",
-    "run_checked",
+    "run_checked", "vouched",
 })  # fmt: skip
 _BULKY = ("text", "correction", "evidence", "heating", "residues", "plan", "rules")
-_LEFT_OUT = (*_BULKY, "key")  # a run's right answers are sent to no client
+_LEFT_OUT = (*_BULKY, "vouched_vessels", "key")  # a run's right answers are sent to no client
 
 
 class _Test(NamedTuple):

@@ -84,12 +84,11 @@ def drift_responses(
     for index, (row, drift) in enumerate(events):
         if not isinstance(drift, DriftFound):
             continue
-        spoilt = [
-            sample.number
-            for sample, suspicions in samples
-            if any(_drift_behind(each, drifts) == row.seq for each in suspicions)
-        ]
-        if row.seq > history.last_seq and not spoilt:
+        spoilt, kept = list[int](), list[int]()
+        for sample, suspicions in samples:
+            if own := [each for each in suspicions if _drift_behind(each, drifts) == row.seq]:
+                (kept if all(each.cleared_by for each in own) else spoilt).append(sample.number)
+        if row.seq > history.last_seq and not (spoilt or kept):
             continue
         cures = (
             (later.seq, event.by)
@@ -127,6 +126,7 @@ def drift_responses(
                 "time": timestamp(row.time),
                 "problem": drift.problem,
                 "suspect_samples": spoilt,
+                "vouched_samples": kept,
                 "response": next(name for name, holds in signs.items() if holds),
                 "refused_doses": doses,
                 "recalibrated_by": cured_by,

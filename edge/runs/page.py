@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from math import ceil, floor, log10
 from typing import Any
 
@@ -72,6 +73,7 @@ def page(report: Mapping[str, Any]) -> str:
         },
         css_colour=_css_colour,
         as_text=_as_text,
+        as_ranges=_as_ranges,
     )
 
 
@@ -108,6 +110,12 @@ def _css_colour(results: Mapping[str, Any]) -> str:
     from protocol.colour import displayed  # numpy, only where there is colour
 
     return "#" + bytes(displayed(lab)).hex()
+
+
+def _as_ranges(numbers: Sequence[int]) -> str:
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
+    spelt = (f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(map(str, run)) for run in runs)
+    return ", ".join(spelt) or "none"
 
 
 def _as_text(value: object) -> str:

@@ -22,9 +22,10 @@ from protocol.events import (
     Observed,
     Settled,
     VesselsSet,
+    Vouched,
 )
 from protocol.operations import Outcome
-from protocol.records import Identity
+from protocol.records import Identity, Vouch
 
 
 @dataclass
@@ -68,6 +69,8 @@ class RunSample:
     contents_mg: dict[str, tuple[float, float]] = field(default_factory=dict)
     labware: Identity | None = None
     """The plate that it is in."""
+    vouched: list[Vouch] = field(default_factory=list)
+    """Why a drifted pump is not among `suspect`."""
 
     @property
     def doubts(self) -> list[str]:
@@ -91,6 +94,7 @@ class Suspicion(NamedTuple):
     """Where in the journal its liquid was seen in the sample."""
     was_known: bool
     """The drift had been found by then."""
+    cleared_by: Vouch | None = None
 
 
 class _Addition(NamedTuple):
@@ -160,7 +164,10 @@ def best_of(samples: list[RunSample]) -> dict[str, Any] | None:
 
 
 def _take_in(sample: RunSample, fact: _Fact, own_origin: str) -> None:
-    sample.suspect = sorted({*sample.suspect, *(each.pump for each in fact.suspicions)})
+    standing = (each.pump for each in fact.suspicions if not each.cleared_by)
+    sample.suspect = sorted({*sample.suspect, *standing})
+    vouches = dict.fromkeys([*sample.vouched, *(each.cleared_by for each in fact.suspicions)])
+    sample.vouched = [each for each in vouches if each and each.device not in sample.suspect]
     if liquid := fact.liquid:
         sample.contents_ul, sample.lots = liquid.contents_ul, liquid.lots
         sample.contents_mg = liquid.contents_mg
@@ -184,6 +191,7 @@ def _take_in(sample: RunSample, fact: _Fact, own_origin: str) -> None:
 def _facts(history: RunHistory, action: str, replayed: Replayed) -> Iterator[_Fact]:
     events = [(row, decode(row)) for row in history.store.of_action(action)]
     marks = [(row.seq, event) for row, event in events if isinstance(event, MarkedSuspect)]
+    vouches = [(row.seq, event) for row, event in events if isinstance(event, Vouched)]
     settled = next((event for _, event in events if isinstance(event, Settled)), None)
 
     def fact(
@@ -192,8 +200,17 @@ def _facts(history: RunHistory, action: str, replayed: Replayed) -> Iterator[_Fa
         liquid = liquid or replayed.liquids.get(row.seq, {}).get(vessel)
         unchecked = liquid.unchecked if liquid else [pump]
         marked = {m.device for seq, m in marks if row.seq < seq and row.clock_s >= m.since_s}
-        drifted = marked | replayed.drifted.get(row.seq, set())
-        found_later = [Suspicion(each, row.seq, False) for each in unchecked if each in drifted]
+        cleared = {
+            v.device: Vouch(vessel, v.device, v.vessels[vessel])
+            for seq, v in vouches
+            if row.seq < seq and row.clock_s >= v.since_s and vessel in v.vessels
+        }
+        drifted = marked | cleared.keys() | replayed.drifted.get(row.seq, set())
+        found_later = [
+            Suspicion(each, row.seq, False, cleared.get(each))
+            for each in unchecked
+            if each in drifted
+        ]
         known = [Suspicion(each, row.seq, True) for each in liquid.suspect] if liquid else []
         return _Fact(row.seq, vessel, what, liquid, (*found_later, *known))
 

@@ -68,6 +68,7 @@ def _described(report: Data, sample: Data, measurement: Data) -> dict[str, Any]:
     added += [f"{name} {mg:.9g} mg" for name, mg in sample["added_mg"].items()]
     flags = {
         "suspect": sample["suspect"],
+        "vouched": sample["vouched"] and not sample["suspect"],
         "interrupted": sample["interrupted"],
         "foreign": sample["foreign"],
         "unmeasured": not measurement,
@@ -76,6 +77,7 @@ def _described(report: Data, sample: Data, measurement: Data) -> dict[str, Any]:
         "simulated": report["simulated"],
     }
     notes = [f"{pump} was found to have drifted." for pump in sample["suspect"]]
+    notes += [f"{each['device']} drifted later. {each['why']}" for each in sample["vouched"]]
     notes += [f"It holds liquid from elsewhere ({origin})." for origin in sample["foreign"]]
     held = measurement if measurement.get("contents_ul") is not None else sample
     notes += [

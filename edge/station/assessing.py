@@ -6,37 +6,17 @@ from typing import Any
 from edge.engine.needs import Done
 from edge.journal.journal import Journal
 from edge.station.action_book import ActionBook
+from edge.station.drift_finding import find_drift
 from interlocks.mechanisms.registry import Mechanisms
 from interlocks.metrology import gravimetry
 from interlocks.metrology.gravimetry import Verdict, Weighing
-from protocol.events import Calibrated, CheckPassed, DriftFound, MarkedSuspect
+from protocol.events import Calibrated, CheckPassed
 from protocol.layout import Layout
 from protocol.operations import Assess, Sense
 
 
 class Inconclusive(Exception):
     """The measurements say nothing about the device under test."""
-
-
-def find_drift(
-    book: ActionBook,
-    journal: Journal,
-    layout: Layout,
-    pump: str,
-    problem: str,
-    evidence: dict[str, Any],
-) -> None:
-    ledger = journal.ledger
-    last = ledger.metrology.calibrations[pump]
-    actions = list(dict.fromkeys(last.actions_since_check))
-    vessels = [
-        name
-        for name, place in layout.vessels.items()
-        if place.role == "sample" and pump in ledger.contents(name).unchecked
-    ]
-    journal.append(DriftFound(pump, f"it has drifted: {problem}", evidence, actions, vessels))
-    for action_id in actions:
-        book.note(MarkedSuspect(action_id, pump, last.checked_s))
 
 
 def assess(
@@ -81,7 +61,9 @@ def _check(
     verdict = gravimetry.check(layout.dosers[pump], weighings, calibration.correction)
     evidence = {"method": "weighing", **verdict.evidence}
     if verdict.problem:
-        find_drift(book, journal, layout, pump, verdict.problem, evidence)
+        largest = verdict.evidence["levels"][-1]
+        ratio = largest["mean_ul"] / largest["expected_ul"]
+        find_drift(book, journal, layout, pump, verdict.problem, evidence, ratio)
     else:
         journal.append(CheckPassed(pump, evidence))
     return verdict

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
+from math import isclose
 from typing import Any
 
 from drivers.base import Artifact, Sensed
@@ -17,7 +18,9 @@ from edge.journal.journal import Journal
 from edge.planning.others_samples import others_samples
 from edge.planning.rules_in_force import RulesInForce
 from edge.station.action_book import ActionBook
-from edge.station.assessing import Inconclusive, assess, find_drift
+from edge.station.assessing import Inconclusive, assess
+from edge.station.drift_finding import find_drift
+from interlocks.liquids.contents import Contents
 from interlocks.metrology.drift import Chart, suspects
 from interlocks.prediction.lessons import Lessons
 from protocol.devices import Camera
@@ -115,23 +118,28 @@ class Observing:
         if can_teach and (reference or self._has_dyes(observation["provenance"]["device"])):
             self._journal.append(SampleTaken(vessel, sample, reference))
         if not reference and (sample.absorbance or vessel not in ledger.metrology.charted):
-            await self._chart(vessel, sample, held.unchecked)
+            await self._chart(vessel, sample, held)
 
     def _has_dyes(self, device: str) -> bool:
         return bool(getattr(self._rules.layout.devices[device], "dyes", None))
 
-    async def _chart(self, vessel: str, sample: Sample, pumps: frozenset[str]) -> None:
-        ledger = self._ledger
+    async def _chart(self, vessel: str, sample: Sample, held: Contents) -> None:
+        ledger, pumps = self._ledger, held.unchecked
         if not pumps or (model := self._rules.interlock.outcomes.latest) is None:
             return
         from interlocks.prediction.delivery import estimate
 
         deliveries = await asyncio.to_thread(estimate, model, sample)
         charts = {pump: Chart(**state) for pump, state in ledger.metrology.charts.items()}
-        ratios = {}
+        ratios, witnessed = {}, {}
         layout = self._rules.layout
         for pump in sorted(pumps & layout.dosers.keys() & ledger.metrology.calibrations.keys()):
             stocks = (layout.vessels[source].holds or "" for source in layout.stocks_of(pump))
+            own = [deliveries[name] for name in _dosed_by(pump, held) if name in deliveries]
+            # An addition during the estimate would be taken for part of what was measured.
+            if own and sample.absorbance and ledger.contents(vessel) == held:
+                surest = min(own, key=lambda delivery: delivery.sigma)
+                witnessed[pump] = (round(surest.ratio, 4), round(max(surest.sigma, 1e-4), 4))
             found = [deliveries[reagent] for reagent in stocks if reagent in deliveries]
             if pump in layout.pipettes:  # it doses them all, so only the surest one counts
                 found = sorted(found, key=lambda delivery: delivery.sigma)[:1]
@@ -144,7 +152,8 @@ class Observing:
         states = {pump: asdict(charts[pump]) for pump in ratios}
         # A camera is too coarse to prove a drift, so the pump is weighed.
         is_proved = len(accused) == 1 and sample.absorbance
-        self._journal.append(Charted(vessel, states, ratios, [] if is_proved else accused))
+        weigh = [] if is_proved else accused
+        self._journal.append(Charted(vessel, states, ratios, weigh, deliveries=witnessed))
         if is_proved:
             chart = charts[accused[0]]
             problem = f"measured samples show it delivering {chart.ratio:.0%} of what is commanded"
@@ -184,3 +193,12 @@ class Observing:
         if last is None or last[0] is not file:
             last = self._last_put = file, self._artifacts.put(file.content, file.media_type)
         return last[1]
+
+
+def _dosed_by(pump: str, held: Contents) -> list[str]:
+    """The reagents that came wholly by one pass through it, so that their error is its error."""
+    volumes_nl = held.metered.unproven.get(pump, {})
+    parts = held.parts.items()
+    return [
+        name for name, part in parts if isclose(volumes_nl.get(name, 0), part.high, rel_tol=0.02)
+    ]

@@ -89,7 +89,8 @@ class Daemon(daemon.Daemon):
         held = self.station.ledger.contents(vessel)
         error_nl = held.error_nl(held.total)
         total_ul = ((held.total.low - error_nl) / 1000, (held.total.high + error_nl) / 1000)
-        return Allowed(total_ul, held.possible_ul(), held.traces, held.suspect, masses_mg(held))
+        is_marked = held.suspect and bool(held.provenance.drifted)
+        return Allowed(total_ul, held.possible_ul(), held.traces, is_marked, masses_mg(held))
 
     def highest_celsius(self, vessel):
         station = self.station

@@ -1,5 +1,6 @@
 """What everything wet holds: wells, bottles, syringes and tubes."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from math import ceil
 from typing import TYPE_CHECKING, NamedTuple
@@ -85,7 +86,7 @@ class Vessels(Part):
             case events.CheckPassed() | events.Calibrated():
                 self._close_account(event.device, has_drifted=False)
             case events.DriftFound():
-                self._close_account(event.device, has_drifted=True)
+                self._close_account(event.device, has_drifted=True, vouched=event.vouched_vessels)
             case events.JournalLost():
                 self.slugs, self.strongest, self.wash_strokes = {}, {}, {}
                 for vessel, reagents in event.residues.items():
@@ -156,8 +157,9 @@ class Vessels(Part):
             if flow.from_stock and (beyond_ug := mass_ug - flow.weight.high_ug) > 0:
                 self.usage[reagent] = self.usage.get(reagent, Usage()).plus(beyond_ug, now_s)
 
-    def _close_account(self, pump: str, *, has_drifted: bool) -> None:
-        """The pump has been checked, for better or worse."""
+    def _close_account(self, pump: str, *, has_drifted: bool, vouched: Container[str] = ()) -> None:
+        """The pump has been checked, for better or worse. To be `vouched` for clears a vessel's
+        record, but that rests on statistics, so the rules still take its worst case."""
         for tube in [tube for tube in self.lingering if pump_of(tube) == pump]:
             if len(self.lingering.pop(tube)) > 1 and has_drifted:
                 self.slugs.pop(tube, None)
@@ -174,7 +176,7 @@ class Vessels(Part):
                 self.contents[vessel] = held._replace(
                     unchecked=held.unchecked - {pump},
                     suspect=held.suspect or has_drifted,
-                    provenance=held.provenance.plus(mark),
+                    provenance=held.provenance if vessel in vouched else held.provenance.plus(mark),
                 )
 
 

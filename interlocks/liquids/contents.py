@@ -45,6 +45,7 @@ class Contents(NamedTuple):
     unchecked: frozenset[str] = frozenset()
     """The pumps that have added to it since their last passed check."""
     suspect: bool = False
+    """A drifted pump is behind it. Its provenance names that pump, unless it was vouched for."""
     provenance: Provenance = NO_PROVENANCE
     metered: Metered = UNMETERED
     solids: Solids = NO_SOLIDS

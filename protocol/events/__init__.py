@@ -20,6 +20,7 @@ from protocol.events.of_actions import (
     Progressed,
     Settled,
     Submitted,
+    Vouched,
     Warned,
 )
 from protocol.events.of_station import (
@@ -125,6 +126,7 @@ __all__ = [
     "TechnicianRequested",
     "Tube",
     "VesselsSet",
+    "Vouched",
     "Warned",
     "Weight",
     "event_codec",
@@ -138,7 +140,7 @@ Event = (
     | HeatFound | HeadLost | PumpsAccused | HoldBegan | HoldEnded
     | DeviceLost | MadeSafe | VesselsSet | Taught | CornersMarked | Calibrated | CheckPassed
     | CornersUnmarked | Flowing | RackLoaded | Located | LidSeen
-    | TechnicianRequested | TechnicianDismissed | RunChecked
+    | TechnicianRequested | TechnicianDismissed | RunChecked | Vouched
     | DriftFound | SampleTaken | Charted | Suspended | Reinstated | RunOpened | RunRenewed
     | RunClosed | Submitted | Progressed | Approved | Settled | MarkedSuspect | Breached | Began
     | Ended | Observed | Restored | DriftTraced | ControlMadeSafe | Warned

@@ -89,6 +89,19 @@ class MarkedSuspect(ActionEvent):
 
 
 @dataclass(frozen=True)
+class Vouched(ActionEvent):
+    """A pump was found to have drifted, and measurements show that these samples came before."""
+
+    topic: ClassVar[str] = "station"
+    device: str
+    since_s: float
+    """As in `marked_suspect`."""
+    vessels: dict[str, str]
+    """Each one that this action made or measured, and why it is kept as good."""
+    event: Literal["vouched"] = "vouched"
+
+
+@dataclass(frozen=True)
 class Warned(ActionEvent):
     """Something that may spoil the work happened while this action ran."""
 

@@ -288,7 +288,8 @@ class CheckPassed(StationEvent):
 
 @dataclass(frozen=True)
 class DriftFound(StationEvent):
-    """A device needs calibration, and what it made since its last good check is suspect."""
+    """A device needs calibration, and what it made since its last good check is suspect, unless
+    measurements vouch for it."""
 
     device: str
     problem: str
@@ -296,6 +297,8 @@ class DriftFound(StationEvent):
     suspect_actions: list[str]
     suspect_vessels: list[str]
     event: Literal["drift_found"] = "drift_found"
+    vouched_vessels: dict[str, str] = field(default_factory=dict)
+    """Those on the bench that are kept as good, and why."""
 
 
 @dataclass(frozen=True)
@@ -327,6 +330,8 @@ class Charted(StationEvent):
     weigh: list[str]
     """The pumps that only a weighing can clear."""
     event: Literal["charted"] = "charted"
+    deliveries: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """A ratio and its standard deviation, where a spectrum shows one pump's own."""
 
 
 @dataclass(frozen=True)

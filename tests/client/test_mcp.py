@@ -175,6 +175,28 @@ async def test_after_a_stop_every_tool_says_the_same_and_a_request_can_be_left(r
         await asyncio.to_thread(rig.technician.call, "technician.dismiss", request=each["request"])
 
 
+async def test_a_blind_run_shows_its_terms_and_takes_answers(rig, server):
+    run, action = uuid4().hex, uuid4().hex
+    finish = {"samples": 1, "answers": {"pka": {"value": 7.0812, "within": 0.1}}}
+    terms = {"client": "coordinator", "blind": True, "max_checks": 2, "finish": finish}
+    await asyncio.to_thread(rig.technician.do, *sample([5, 5, 5]))
+    await asyncio.to_thread(lambda: rig.technician.call("run.open", run=run, task="t", **terms))
+    async with Client(server) as client:
+        verdict = await use(client, "check", steps=sample([9, 9, 9]))
+        assert verdict["allowed"] and not verdict.keys() & {"predicted", "note"}
+        await use(client, "submit", id=action, steps=sample([9, 9, 9]))
+        state, past = await use(client, "state"), await use(client, "history")
+        assert "plate/A1" in state["not_yours"].split() and "plate/A2" in state["vessels_in_use"]
+        told = past["run"]
+        assert (told["blind"], told["checks_used"], told["max_checks"]) == (True, 1, 2)
+        assert told["finish"] == {"samples": 1, "answers": {"pka": {"within": 0.1}}}
+        lab = past["actions"][0]["observations"][0]["lab"]
+        claim = {"action": action, "results": {"lab": lab}, "answers": {"pka": 7.08}}
+        await use(client, "close_run", run=run, claim=claim)
+    closed = await asyncio.to_thread(rig.technician.call, "run.close", run=run)
+    assert closed["verdict"]["finished"]
+
+
 async def test_the_tools_are_described_briefly_and_pictures_are_pictures(server):
     async with Client(server, mode="legacy") as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}

@@ -33,6 +33,7 @@ def written(shared_rig, tmp_path_factory):
     agent.call(
         "run.open", run=run, task=MARKUP, target={"lab": [55, 45, -20]}, max_samples=3, plan=plan
     )
+    rig.fault("drift", "pump-red", gain=0.96)
     first = agent.do(mix(20), MEASURE, id=new_id() + MARKUP, reasoning=MARKUP)
     agent.run({"do": "dispense", "reagent": "red", "to": "plate/B1", "volume_ul": 340})
     rig.fault("drift", "pump-red", gain=0.8)

@@ -10,7 +10,7 @@ from edge.api.registry import LOADERS, TECHNICIAN, Call, method
 from edge.api.stated_solids import weights_of
 from edge.errors import NotNow
 from edge.runs.identities import fresh_identity
-from edge.station.assessing import find_drift
+from edge.station.drift_finding import find_drift
 from edge.station.in_use import require_device_free, require_vessels_free
 from edge.station.recovery import require_at_rest
 from interlocks.access import off_the_deck, site_of
@@ -252,6 +252,7 @@ async def record_calibration(call: Call, params: OutsideCalibrationParams) -> ob
             params.device,
             problem,
             {"method": "outside", **evidence},
+            correction["gain"] / last.correction.get("gain", 1.0),
         )
     event = Calibrated(params.device, "outside", correction, evidence, None, call.client)
     row = station.journal.append(event)

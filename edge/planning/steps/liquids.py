@@ -39,7 +39,7 @@ class _Addition(StepKind[AdditionT]):
             "mmol": ("amount_mmol", "recipe_mmol", "add_mmol"),
         }
         usable = units_for(reagents)
-        useless = [key for unit in keys if unit not in usable for key in keys[unit]]
+        useless: list[str] = [key for unit in keys if unit not in usable for key in keys[unit]]
         has_solids = any(reagent.is_solid for reagent in reagents.values())
         return useless if has_solids else [*useless, "tolerance_mg", "until_dissolved"]
 

@@ -166,6 +166,7 @@ def record(told: Record, its_run: Run | None, *, in_history: bool = False) -> di
     }
     return {
         **_only(told, "id", "status", "detail", "vessels", "violations", "suspect"),
+        "vouched": [_only(each, "vessel", "device") for each in told.get("vouched", ())],
         "warnings": [each["message"] for each in told.get("warnings", ())] or None,
         **(_only(told, "steps", "reasoning") if in_history else {}),
         "steps_done": None if told.status == "done" else told["steps_done"],

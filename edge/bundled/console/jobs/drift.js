@@ -27,6 +27,6 @@ function inWords({ device, problem, suspect_actions: actions, suspect_vessels: v
   const more = vessels.length - NAMED_VESSELS;
   const named = vessels.slice(0, NAMED_VESSELS).join(", ") + (more > 0 ? ` and ${more} more` : "");
   const suspects = [actions.length && count(actions.length, "action"), vessels.length && `the samples in ${named}`].filter(Boolean);
-  const harm = suspects.length ? `Now suspect: ${suspects.join(", and ")}.` : "It had made nothing since its last check.";
+  const harm = suspects.length ? `Now suspect: ${suspects.join(", and ")}.` : "Nothing that it made is suspect.";
   return `${device}: ${problem.replace(/\.$/, "")}. ${harm}`;
 }

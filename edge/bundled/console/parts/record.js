@@ -65,6 +65,8 @@ function summary(record, timeInWords) {
     ),
     record.suspect.length > 0 &&
       html("p.warning", `Suspect: ${record.suspect.join(", ")} was later found to have drifted.`),
+    record.vouched.slice(0, RESULTS).map(({ vessel, device, why }) =>
+      html("p.detail", `${device} drifted, but only after ${vessel}. ${why}`)),
     approver && html("p.detail", `Approved by ${approver}`),
     lots && html("p.detail", `Lots: ${lots}`),
   ];
