@@ -18,6 +18,7 @@ def phases_of(rows: Iterable[Row]) -> list[dict[str, Any]]:
     for row in rows:
         if row.topic != "action" and '"event":"hold_' not in row.data:
             continue
+        begun: dict[str, str] | None
         match decode(row):
             case Submitted(status=status) | Progressed(status=status):
                 begun = {"phase": status} if status in OPEN_STATUSES else None

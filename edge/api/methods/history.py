@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AwareDatetime, Field, Strict
 
@@ -40,7 +40,9 @@ async def search(call: Call, params: SearchParams) -> object:
 
     def page(store: Store) -> object:
         limits = {"since": params.since, "until": params.until}
-        times = {key: moment.timestamp() for key, moment in limits.items() if moment}
+        times: dict[str, Any] = {
+            key: moment.timestamp() for key, moment in limits.items() if moment
+        }
         search = Search(store, params.text, params.only, **times)
         entries, further = page_of(search.entries(params.before), params.limit)
         if last := search.gave_up_at:
