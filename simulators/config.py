@@ -198,6 +198,10 @@ class BenchConfig(Table):
     sites: dict[str, SiteConfig] = Field(default_factory=dict)
     powders: dict[str, PowderConfig] = Field(default_factory=dict)
     densities_g_ml: dict[str, Positive] = Field(default_factory=dict)  # of liquids unlike water
+    # By pump: how far its hidden gain may be out.
+    gain_error_percent: dict[str, Annotated[float, Field(ge=0, le=50)]] = Field(
+        default_factory=dict
+    )
     certified: list[str] = Field(default_factory=list)  # pumps that were calibrated elsewhere
     racks: dict[str, RackConfig] = Field(default_factory=dict)
     plates: dict[str, PlateConfig] = Field(default_factory=dict)

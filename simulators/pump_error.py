@@ -3,13 +3,15 @@
 from math import hypot
 from random import Random
 
+USUAL_PERCENT = 6
+
 
 class PumpError:
     """A hidden gain and offset, fixed by the seed and the pump's name, and noise on each push."""
 
-    def __init__(self, seed: int, name: str) -> None:
+    def __init__(self, seed: int, name: str, most_percent: float = USUAL_PERCENT) -> None:
         self._random = Random(f"{seed}/{name}/error")
-        self.gain = self._random.uniform(0.94, 1.06)
+        self.gain = self._random.uniform(1 - most_percent / 100, 1 + most_percent / 100)
         self.offset_ul = self._random.uniform(-0.05, 0.05)
         self.drift = 1.0
 

@@ -11,15 +11,17 @@ from drivers.base import Sensed, Setup
 from drivers.confirm import before_acting
 from drivers.links.common import check_permit
 from drivers.profiles.driver import ProfileDriver
-from drivers.profiles.modbus import ModbusBus, ModbusProfile
+from drivers.profiles.modbus import ModbusBus, ModbusProfile, RegisterCommand
 from protocol.devices import Capabilities
 from protocol.model import InputError, Model, Number
-from protocol.operations import Sense
+from protocol.operations import Sense, SetLatch
 from protocol.permit import Permit
 
 CAPABILITIES = TypeAdapter(Capabilities)
 _REGISTERS = 4  # of one number
 _MOST = 1e9
+# No control, since a halt leaves it as it is.
+LATCH = RegisterCommand(table="coil", address=0xFFFF, min=0, max=1)
 
 
 class Options(Model):
@@ -78,6 +80,9 @@ class StandIn(ProfileDriver):
 
     async def perform(self, permit: Permit) -> Sensed | None:
         work = permit.operation
+        if isinstance(work, SetLatch):
+            await self._set(permit, "latch", LATCH, work.closed)
+            return None
         if not (isinstance(work, Sense) and work.reading in self.capabilities.measurements):
             return await super().perform(permit)
         with before_acting():

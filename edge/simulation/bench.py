@@ -10,21 +10,37 @@ from edge.simulation.written import BENCH_FILE, BENCH_FORMAT, extended, is_whole
 from protocol.model import InputError
 from protocol.names import suggestion
 
+_GAIN_ERROR_PERCENT = 6
+
 
 def bench_for(facts: Facts, wiring: Wiring, written: Table | None) -> Table:
     """Also fits the copy's station file to the devices that it derives. Raises InputError."""
     layout, whole = facts.layout, written if is_whole(written) else None
     described = whole.get("devices", {}) if whole else {}
-    described = {name: table for name, table in described.items() if name not in wiring.replaced}
     # A continuous pump is plumbed to valves that come before it.
     names = sorted(wiring.simulators, key=lambda name: name in layout.lines)
-    devices = {name: _derive(name, facts, wiring) for name in names if name not in described}
+    devices = {
+        name: _derive(name, facts, wiring)
+        for name in names
+        if name not in described or name in wiring.replaced
+    }
     if whole:
-        bench = whole | {"devices": described | devices}
+        # What was written of another driver's device holds only if it is of the same kind.
+        fitting = {
+            n: each
+            for n, each in described.items()
+            if each.get("kind") == devices.get(n, each).get("kind")
+        }
+        bench = whole | {"devices": fitting | extended(devices, fitting)}
     else:
         derived = {
             "format": BENCH_FORMAT,
             "certified": [name for name in layout.dosers if not layout.balance_for(name)],
+            "gain_error_percent": {
+                name: min(_GAIN_ERROR_PERCENT, doser.max_error_percent / 2)
+                for name, doser in layout.dosers.items()
+                if name not in layout.pipettes
+            },
             **materials_of(layout),
             "head": head_of(layout),
             **deck_of(layout),

@@ -1,6 +1,7 @@
 """What takes the place of a SiLA profile, a PyLabRobot device or a plug-in. None is ever opened."""
 
 from dataclasses import replace
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from drivers import registry
@@ -8,9 +9,9 @@ from drivers.base import Setup
 from drivers.links.pool import LinkPool
 from drivers.profiles.driver import capabilities_of
 from drivers.profiles.model import Profile, Sensor
-from edge.devices.stand_in import CAPABILITIES, Options, StandIn, profile_of
+from edge.devices.stand_in import CAPABILITIES, LATCH, Options, StandIn, profile_of
 from edge.files.station_file import STAND_IN, explained
-from edge.simulation.parts import Derived, Facts, Table
+from edge.simulation.parts import SERIAL, Derived, Facts, Table
 from edge.simulation.profiles import simulator_for
 from protocol.devices import Capabilities, Device, Measurement
 from protocol.model import InputError
@@ -19,11 +20,11 @@ _SCANS = frozenset({"light", "dark", "fluorescence"})
 _MOST = 1e9
 
 
-def replacement(name: str, spec: Device, profile: Profile | None, folder: Path) -> Table:
+def replacement(name: str, spec: Device, profile: Profile | None, folder: Path, port: int) -> Table:
     """The `driver` and `options` that the copy has for it. Raises InputError."""
     if spec.kind not in (*StandIn.kinds, "balance"):
         raise _refusal(name, spec, f"no stand-in can be a {spec.kind}")
-    can = _declared_by(profile) if profile else _declared_in_code(name, spec, folder)
+    can = _declared_by(profile) if profile else _declared_in_code(name, spec, folder, port)
     if spec.kind == "balance":
         return {"driver": "mt-sics", "options": {}}
     if spec.kind == "reader" and can.senses and can.senses <= _SCANS and not can.measurements:
@@ -54,7 +55,10 @@ def stand_in(name: str, facts: Facts) -> Derived:
     profile = profile_of(Options.model_validate(spec.options))
     simulator = simulator_for(profile, spec.link.address, options={})
     assert simulator
-    return simulator.derive(name, facts)
+    derived, coil = simulator.derive(name, facts), {"table": LATCH.table, "address": LATCH.address}
+    if any(site.latch and site.device == name for site in facts.layout.station.sites.values()):
+        derived.bench["controls"]["(latch)"] = {"at": coil, "read_back": coil}
+    return derived
 
 
 def _declared_by(profile: Profile) -> Capabilities:
@@ -67,8 +71,13 @@ def _declared_by(profile: Profile) -> Capabilities:
     return replace(capabilities_of(profile), measurements=measurements)
 
 
-def _declared_in_code(name: str, spec: Device, folder: Path) -> Capabilities:
+def _declared_in_code(name: str, spec: Device, folder: Path, port: int) -> Capabilities:
     """The driver is made, as `stationd check` makes it, and goes no further."""
+    if spec.driver in entry_points(group=registry.PLUGIN_GROUP).names:
+        # It is not our code, so it does not learn where its device is.
+        scheme, is_url, _ = spec.link.address.partition("://")
+        address = f"{scheme}://127.0.0.1:{port}" if is_url else SERIAL.format(name=name)
+        spec = spec.model_copy(update={"link": spec.link.model_copy(update={"address": address})})
     setup = Setup(name, spec, folder, LinkPool(folder))
     try:
         with explained(setup):

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from drivers import profiles
+from drivers.profiles.model import Profile
 from edge.files.examples import free_ports
 from edge.files.profile_file import parse_profile
 from edge.files.station_file import STAND_IN
 from edge.simulation import foreign, instruments, movers
 from edge.simulation.parts import HTTP, MJPEG, MODBUS_TCP, OPC_UA, SERIAL, Simulator, Table
 from edge.simulation.profiles import simulator_for
-from protocol.devices import Device
 from protocol.station import StationFile
 
 KEPT = (
@@ -45,6 +45,7 @@ SIMULATORS = {
 }
 # A busy machine can miss a half-second heartbeat, and there is no bench to harm.
 _HEARTBEAT_MS = 2000
+_ONLY_OVER_TCP = (0, 255)  # Modbus units
 
 
 @dataclass
@@ -76,20 +77,24 @@ def rewire(
             table["heartbeat_timeout_ms"] = _HEARTBEAT_MS
         if spec.driver == "opentrons" and spec.kind != "gantry":
             continue  # its driver gives it the robot's address
-        simulator = wiring.simulators[name] = _simulator(
-            name, _moved(spec, ports[name]), table, profile_texts, folder
-        )
-        if is_replaced := table["driver"] != spec.driver:
+        profile = _profile_of(spec.driver, profile_texts)
+        simulator = simulator_for(profile, spec.link.address) if profile else None
+        simulator = SIMULATORS.get(spec.driver, simulator)
+        is_replaced = simulator is None
+        if simulator is None:
+            # With whatever its own driver would have filled in, but none of its options.
+            table |= spec.model_dump(mode="json", exclude_unset=True)
+            table |= foreign.replacement(name, spec, profile, folder, ports[name])
+            table.pop("identity", None)
             wiring.replaced[name] = f"{name} has {table['driver']} in place of {spec.driver}."
+            simulator = SIMULATORS[table["driver"]]
+        wiring.simulators[name] = simulator
         if simulator.address == SERIAL:
             # Those that share a line still do.
             line = name if is_replaced else f"at {spec.link.address}"
             address = lines.setdefault(line, SERIAL.format(name=name))
             wiring.ports[name] = {"port": address, "baud": spec.link.baud}
-            if spec.link.address.startswith("tcp://") and table.get("options", {}).get("unit") in (
-                0,
-                255,
-            ):
+            if table.get("options", {}).get("unit") in _ONLY_OVER_TCP:
                 table["options"]["unit"] = 1
         else:
             address = simulator.address.format(port=ports[name])
@@ -98,24 +103,7 @@ def rewire(
     return wiring
 
 
-def _moved(spec: Device, port: int) -> Device:
-    """Only the kind of its address is kept, so that no plug-in learns where its device is."""
-    scheme, is_url, _ = spec.link.address.partition("://")
-    address = f"{scheme}://127.0.0.1:{port}" if is_url else SERIAL.format(name=port)
-    return spec.model_copy(update={"link": spec.link.model_copy(update={"address": address})})
-
-
-def _simulator(
-    name: str, spec: Device, table: Table, profile_texts: dict[str, str], folder: Path
-) -> Simulator:
-    """A driver that has none is taken out of `table`."""
-    if (driver := spec.driver) in SIMULATORS:
-        return SIMULATORS[driver]
-    profile = profiles.bundled(driver) if driver in profiles.names() else None
-    if driver in profile_texts:
-        profile = parse_profile(driver, profile_texts[driver])
-    if profile and (simulator := simulator_for(profile, spec.link.address)):
-        return simulator
-    table |= foreign.replacement(name, spec, profile, folder)
-    table.pop("identity", None)
-    return SIMULATORS[table["driver"]]
+def _profile_of(driver: str, texts: dict[str, str]) -> Profile | None:
+    if driver in texts:
+        return parse_profile(driver, texts[driver])
+    return profiles.bundled(driver) if driver in profiles.names() else None

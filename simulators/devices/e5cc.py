@@ -30,7 +30,7 @@ _KEYS = ("run", "manual", "lock")
 
 class E5ccOptions(SerialOptions):
     unit: int = Field(default=1, ge=1, le=99)
-    decimals: int = Field(default=1, ge=0, le=1)
+    decimals: int = Field(default=1, ge=0, le=3)
     running: bool = False  # true from the factory, with writing off and a setpoint of 0
 
 

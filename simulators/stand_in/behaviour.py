@@ -75,6 +75,7 @@ class Block(Behaviour):
         heater.advance(min(self._advanced_at - before, _SETTLED_S), self.world.power)
         heater.dead, heater.stuck_on = "heater_dead" in faults, "heater_stuck_on" in faults
         heater.rpm = self.measured().get("rpm", 0)
+        heater.latched = bool(self.values.get("(latch)"))
         if heats := self.options.heats:
             heater.running = self.is_on(heats.control)
             heater.setpoint_celsius = self.values[heats.control]

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable
 
-from simulators.pump_error import PumpError
 from simulators.world.liquid import AIR, Tube, blend, take, volume_of, without_air
 from simulators.world.syringe import DOSES_KEPT, Dose, Port
 from simulators.world.world import World
@@ -17,7 +16,7 @@ class Barrel:
         world.check_port(outlet, f"devices.{name}.outlet")
         self._world, self._name, self._outlet = world, name, outlet
         self._vessel = world.vessel(vessel, f"devices.{name}.barrel")
-        self.error = world.pump_errors[name] = PumpError(world.seed, name)
+        self.error = world.add_pump_error(name)
         self.tube = Tube(outlet.tube_ul)
         self.doses: deque[Dose] = deque(maxlen=DOSES_KEPT)
         self.dose_count = 0

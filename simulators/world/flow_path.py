@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from simulators.config import BenchError
-from simulators.pump_error import PumpError
 from simulators.world.liquid import AIR, Liquid, Tube, volume_of, without_air
 from simulators.world.syringe import Port
 
@@ -27,7 +26,7 @@ class FlowPath:
 
     def __init__(self, world: "World", name: str, inlet: str, outlet: str, tube_ul: float) -> None:
         self._world, self._name = world, name
-        self.error = world.pump_errors[name] = PumpError(world.seed, name)
+        self.error = world.add_pump_error(name)
         self.ends = {"inlet": inlet, "outlet": outlet}
         self._sizes_ul = {"line": tube_ul}
         for side, end in self.ends.items():

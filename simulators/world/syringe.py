@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Self
 from pydantic import Field, model_validator
 
 from simulators.config import Table
-from simulators.pump_error import PumpError
 from simulators.world.liquid import AIR, Liquid, Tube, blend, scaled, take, volume_of, without_air
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ class Syringe:
         for key, port in ports.items():
             world.check_port(port, f"devices.{name}.ports.{key}")
         self._world, self.name, self.ports = world, name, ports
-        self.error = world.pump_errors[name] = PumpError(world.seed, name)
+        self.error = world.add_pump_error(name)
         self.tubes = {key: Tube(port.tube_ul) for key, port in ports.items()}
         self.plunger_ul = 0.0
         self.doses: deque[Dose] = deque(maxlen=DOSES_KEPT)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from simulators.chemistry import BLANK_UL, Chemistry
 from simulators.colour import Lab
 from simulators.config import BenchConfig, BenchError, Point, validate
-from simulators.pump_error import PumpError
+from simulators.pump_error import USUAL_PERCENT, PumpError
 from simulators.world.cues import Cues
 from simulators.world.deck import Deck
 from simulators.world.flow_path import FlowPath, Valve
@@ -129,6 +129,11 @@ class World:
             ambient, ambient, heat.celsius_per_s, cooling_s=heat.block_s, warms=warms
         )
         return self.heaters[name]
+
+    def add_pump_error(self, name: str) -> PumpError:
+        most_percent = self.config.gain_error_percent.get(name, USUAL_PERCENT)
+        self.pump_errors[name] = PumpError(self.seed, name, most_percent)
+        return self.pump_errors[name]
 
     def add_probe(self, name: str) -> Probe:
         return self.probes.setdefault(name, Probe())

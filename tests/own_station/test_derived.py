@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from drivers import registry
+from drivers import profiles, registry
 from edge.files.examples import example_names, write_example
 from edge.files.folder import Folder
 from edge.files.station_file import load_station
 from edge.files.toml_file import FileError
+from edge.simulation.wiring import SIMULATORS
 from harness.flex import flex_files
 from harness.station_files import StationFiles
 from protocol.operations import Home, Travel
@@ -70,9 +71,6 @@ async def test_so_does_a_flex(tmp_path):
 
 
 def test_every_bundled_driver_has_a_simulator_or_a_stand_in():
-    from drivers import profiles
-    from edge.simulation.wiring import SIMULATORS
-
     assert {*registry.names()} - {*SIMULATORS, *profiles.names()} <= {"pylabrobot"}
 
 

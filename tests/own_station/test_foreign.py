@@ -1,7 +1,6 @@
 """SiLA, PyLabRobot and plug-in devices, none of which a copy opens."""
 
 import re
-from importlib.metadata import EntryPoint
 
 import pytest
 
@@ -37,12 +36,11 @@ class Acme(plugin.Driver):
 
 
 @pytest.fixture(autouse=True)
-def installed(monkeypatch):
-    entry, others = EntryPoint("acme", "acme:Acme", registry.PLUGIN_GROUP), registry.entry_points
-    monkeypatch.setattr(EntryPoint, "load", lambda _: Acme)
-    monkeypatch.setattr(
-        registry, "entry_points", lambda **k: [entry] if k.get("name") == "acme" else others(**k)
-    )
+def installed(tmp_path, monkeypatch):
+    (info := tmp_path / "site/acme-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: acme\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[{registry.PLUGIN_GROUP}]\nacme = {__name__}:Acme\n")
+    monkeypatch.syspath_prepend(info.parent)
 
 
 def ours(tmp_path, told, **files):

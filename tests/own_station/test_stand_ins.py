@@ -69,6 +69,8 @@ async def test_it_obeys_is_read_back_and_takes_the_usual_faults(wire, tmp_path):
         await driver.make_safe()
         assert not state()["on"] and copy.truth("it")["halt_at"]
 
+        await copy.fault("delay_reply", "it", seconds=0.05)
+        assert control in await copy.values("it") and copy.truth("it")["faults"] == []
         for fault in ("drop_reply", "silent"):
             await copy.fault(fault, "it")
             heard = copy.truth("it")["commands"]

@@ -33,7 +33,7 @@ class CavroOptions(SerialOptions):
     address: str = Field(pattern="^[1-?]$")
     syringe_ul: Positive
     steps: int = Field(default=3000, gt=0)
-    valve_ports: int = Field(default=0, ge=0, le=12)  # 0 is a plain valve
+    valve_ports: int = Field(default=0, ge=0, le=24)  # 0 is a plain valve
     ports: dict[str, Port]
     residue_ul: float = Field(default=0, ge=0)  # stays in the valve, and joins the next stroke
     oem: bool = True
