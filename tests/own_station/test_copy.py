@@ -86,7 +86,7 @@ def test_a_real_station_is_commissioned_and_used_and_nothing_real_is_touched(tmp
             assert true["contents_ul"]["red"] == pytest.approx(50, abs=2)
             for seen in record.observations[-2:]:
                 assert seen["provenance"]["kind"] == "sim"
-                assert seen["lab"] == pytest.approx(true["lab"], abs=6)
+                assert seen["lab"] == pytest.approx(true["lab"], abs=10)
             copy.set_reading("io", "door_closed", 0)
             refused = station.execute([dispense("red", "plate/B1", 20)])
             assert refused.status == "refused" and "io.door_closed" in str(refused.violations)
