@@ -1,5 +1,8 @@
 """A simulator that is killed leaves its links, and the kernel gives their pseudo-terminals to
-whoever asks next: perhaps a person's shell."""
+whoever asks next: perhaps a person's shell. A child's worker loads this file too, so it imports
+only the standard library."""
+
+from __future__ import annotations
 
 import fcntl
 import os

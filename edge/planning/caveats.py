@@ -1,0 +1,11 @@
+"""Puts what a device cannot promise into the record of each action that uses it."""
+
+from protocol.layout import Layout
+from protocol.records import CAVEAT, Notice
+
+
+def new_caveats(device: str, step: int, layout: Layout, known: list[Notice]) -> list[Notice]:
+    can = layout.capabilities.get(device)
+    messages = [f"{device} {words}." for words in can.caveats.values()] if can else []
+    told = {each.message for each in known} if messages else set()
+    return [Notice(CAVEAT, each, step, device, "") for each in messages if each not in told]
