@@ -5,6 +5,7 @@ from release to release; the modules that they come from are not.
 """
 
 from drivers.base import Artifact, Driver, Sensed, Setup
+from drivers.child.driver import ChildDriver, ChildOptions
 from drivers.confirm import after_acting, before_acting, looks
 from drivers.conformance import Nonconforming, Witness, check_driver
 from drivers.errors import (
@@ -28,6 +29,8 @@ from protocol.readings import Reading
 __all__ = [
     "Artifact",
     "Capabilities",
+    "ChildDriver",
+    "ChildOptions",
     "Control",
     "DeviceError",
     "Diverged",

@@ -338,6 +338,9 @@ class Layout:
         if station.unguarded != (self.guard is None):
             problem = "must be true when there is no guard device, and only then"
             raise InputError(problem, "unguarded")
+        for name, can in self.capabilities.items():
+            if can.is_made_up and not station.simulated:
+                raise InputError(f"must be true while {name} makes its numbers up", "simulated")
         for name, reagent in station.reagents.items():
             for word in reagent.classes:
                 require(word, sorted(self.classes), "class", "reagents", name, "classes")

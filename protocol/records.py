@@ -63,6 +63,10 @@ class ByColourModel(InOutcomeZone):
     """A newer fit might not find it."""
 
 
+CAVEAT = "caveat"
+"""The kind of notice that says what a device can never promise."""
+
+
 @dataclass(frozen=True, slots=True)
 class Notice:
     """What breaks no rule, and may still spoil the work."""
@@ -163,4 +167,4 @@ def vessels_reached(record: Record, status: Status) -> list[str | None] | None:
 
 def warned_of(record: Record) -> str | None:
     """For the `detail` of an action that has no other."""
-    return record.warnings[0].message if record.warnings else None
+    return next((each.message for each in record.warnings if each.kind != CAVEAT), None)

@@ -152,7 +152,11 @@ class ChildDriver(Driver):
     def alarm(self) -> str | None:
         """Its keeper is switching it off, so a hold must not go on until the next poll."""
         problem = self._connected and self._connected.problem
-        return f"{self.name} was lost while it was on ({problem})" if problem and self._controls_on else None
+        return (
+            f"{self.name} was lost while it was on ({problem})"
+            if problem and self._controls_on
+            else None
+        )
 
     async def halt(self) -> None:
         if self._connected and self._is_performing:

@@ -85,7 +85,7 @@ class Host:
         self._brief = brief
         self.device: Any = None
         """Once it is connected."""
-        self.has_acted = False
+        self.may_be_on = False
 
     async def connect(self) -> Any:
         brief = self._brief
@@ -116,12 +116,16 @@ class Host:
     async def _do(self, call: dict[str, Any]) -> Any:
         if call["method"] == "connect":
             return await self.connect()
-        if call["method"] != "perform":
-            return await _result(getattr(self.device, call["method"])())
+        if call["method"] == "poll":
+            return await _result(self.device.poll())
+        if call["method"] == "make_safe":
+            await _result(self.device.make_safe())
+            self.may_be_on = False
+            return None
         permit = Permit(self._brief["permit_fd"], call)
         if not permit.is_live or time.monotonic() > call["start_by"]:
             permit.refuse("its permit had ended before the command could be taken up")
-        self.has_acted = True
+        self.may_be_on = hasattr(self.device, "make_safe")
         work = self.device.perform(call["operation"], permit)
         return await _while_live(work, permit) if inspect.isawaitable(work) else work
 
@@ -136,7 +140,7 @@ async def serve(brief: dict[str, Any], keeper: socket.socket) -> None:
         answering = asyncio.ensure_future(host.answer(socket.socket(fileno=brief["calls_fd"])))
         keeper.setblocking(False)
         order = await asyncio.get_running_loop().sock_recv(keeper, 1)
-        must_make_safe = order == b"s" if order else host.has_acted
+        must_make_safe = order == b"s" or host.may_be_on
         _tell(keeper, b"heard")
         answering.cancel()
         if (await asyncio.wait([answering], timeout=_UNWIND_S))[1]:

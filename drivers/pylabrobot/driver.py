@@ -101,7 +101,9 @@ def _measurements(options: Options, backend: Backend) -> dict[str, Measurement]:
             problem = f"{options.class_name} does not read {each.read}"
             raise InputError(problem, "options", "readings", name, "read")
         for key in each.model_fields_set.intersection(_NOT_FOR_A_READ):
-            raise InputError("is set by the station, so leave it out", "options", "readings", name, key)
+            raise InputError(
+                "is set by the station, so leave it out", "options", "readings", name, key
+            )
     return {
         name: Measurement(_UNITS[each.read], per_well=True)
         for name, each in options.readings.items()
@@ -121,7 +123,11 @@ def _caveats(kind: str, backend: Backend) -> dict[str, str]:
     if kind == "reader" and backend.latch:
         caveats["no_read_back"] = "cannot be read back: its tray is not confirmed open or closed"
     if not (kind == "heater" or backend.identify or backend.device_free):
-        caveats["not_watched"] = "is not watched: if it is unplugged, that shows only when it is used"
+        caveats["not_watched"] = (
+            "is not watched: if it is unplugged, that shows only when it is used"
+        )
     if backend.blanks_at_setup:
-        caveats["blanks_at_connection"] = "takes its blank at each connection, so must then be empty"
+        caveats["blanks_at_connection"] = (
+            "takes its blank at each connection, so must then be empty"
+        )
     return caveats

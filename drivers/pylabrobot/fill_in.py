@@ -49,7 +49,11 @@ def _keep_the_head_from_the_tray(draft: Draft, name: str, backend: Backend) -> N
     if not has_head or backend.device_free:
         return
     pattern, sites = str(draft.get("devices", name, "vessels")), draft.get("sites")
-    own = [s for s in sites if draft.get("sites", s, "device") == name] if isinstance(sites, dict) else []
+    own = (
+        [s for s in sites if draft.get("sites", s, "device") == name]
+        if isinstance(sites, dict)
+        else []
+    )
     is_fixed = any(
         fnmatchcase(f"{labware}/{well}", pattern)
         for labware, file in draft.labware().items()

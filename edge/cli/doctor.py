@@ -55,7 +55,7 @@ def doctor(
                 findings = asyncio.run(examination.run(names, guard=guard, find_baud=find_baud))
         except InUse:
             findings = _ask_the_station(folder, equipment, names, probing=trace or find_baud)
-    _report(findings)
+    _report(findings, equipment)
 
 
 def _ask_the_station(
@@ -80,12 +80,13 @@ def _list_ports() -> None:
         _say(f"  {stable}  {'' if stable == port else f'({port})  '}{adapter}".rstrip())
 
 
-def _report(findings: "dict[str, Finding]") -> None:
+def _report(findings: "dict[str, Finding]", equipment: "Equipment") -> None:
     _say("Devices")
     width = max(map(len, findings), default=0)
     for name, finding in findings.items():
         _say(f"  {name:<{width}}  {finding.status:<9}  {finding.summary}")
-        for note in finding.notes:
+        caveats = equipment.layout.capabilities[name].caveats.values()
+        for note in (*finding.notes, *(f"It {words}." for words in caveats)):
             _say(f"  {'':<{width + 11}}  {note}")
     counts = Counter(finding.status for finding in findings.values())
     _say(f"{counts['ok']} ok, {counts['failed']} failed, {counts['unchecked']} unchecked.")

@@ -51,6 +51,11 @@ def _sections(state: dict[str, Any]) -> dict[str, list[str]]:
             f"{online} of {len(devices)} online",
             *(f"{name}: {why}" for name, why in offline.items()),
         ],
+        "Caveats": [
+            f"{name} {words}"
+            for name, each in devices.items()
+            for words in each.get("caveats", {}).values()
+        ],
         "Sensors": [f"{name}: {_reading(each)}" for name, each in state["sensors"].items()],
         "Vessels": [
             f"{name}: {_held(each)}" for name, each in state["vessels"].items() if "/" not in name

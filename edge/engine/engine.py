@@ -21,6 +21,7 @@ from edge.engine.needs import (
     Start,
     Weigh,
 )
+from edge.planning.caveats import new_caveats
 from edge.planning.planner import Planner
 from edge.planning.rehearsal import STATION, Plan, Rehearsal, Request, basis_of
 from edge.planning.rules_in_force import RulesInForce
@@ -30,7 +31,7 @@ from interlocks.footprint import Doing
 from interlocks.ledger import Ledger
 from interlocks.metrology.accusation import accusation
 from interlocks.prediction.lessons import Lessons
-from protocol.events import Breached, Observed
+from protocol.events import Breached, Observed, Warned
 from protocol.operations import Operation
 from protocol.records import InOutcomeZone, Violation
 
@@ -223,6 +224,9 @@ class Engine:
         if is_cancelled and self._planner[step].may_end_after(operations[place - 1]):
             raise cancellation(self._action)
         is_last, footprint = place + 1 == len(operations), self._rehearsed.footprints[place]
+        warned = self._action.record.warnings
+        for caveat in new_caveats(footprint.device, self._index, self._planner.layout, warned):
+            yield Warned(self._action.id, caveat)
         sensed = yield Perform(self._index, operations[place], self._given(), is_last, footprint)
         self._done.append((operations[place], sensed))
         doing = footprint.doing

@@ -3,6 +3,7 @@
 from collections.abc import Container, Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from edge.planning.caveats import new_caveats
 from edge.planning.others_samples import discreet, keep_off, others_samples
 from edge.planning.planner import Planner
 from edge.planning.steps.base import Earlier
@@ -127,6 +128,8 @@ class Rehearsal:
             plan.steps.append(rehearsed)
             plan.add(discreet(rehearsed.violations, others), index)
             self._warn_of_leases(already_out, index)
+            for device in dict.fromkeys(each.device for each in rehearsed.footprints):
+                plan.warnings += new_caveats(device, index, planner.layout, plan.warnings)
             if vessel and kind.fills(step):
                 last_filled = vessel
                 self._taken.add(vessel)

@@ -71,6 +71,7 @@ class Observing:
     async def _measurement(self, need: Observe, sense: Sense, raw: Sensed) -> dict[str, Any]:
         step, kind, sensed, files = need.step, need.kind, raw, list(raw.artifacts)
         spec = self._rules.layout.devices[sense.device]
+        can = self._rules.layout.capabilities[sense.device]
         if sense.kind == "light":
             from edge.engine.spectra import interpret  # numpy, only where there is a reader
 
@@ -82,6 +83,7 @@ class Observing:
             "device": sense.device,
             "identity": self._devices.identities.get(sense.device),
             "driver": spec.driver,
+            **({"caveats": [*can.caveats]} if can.caveats else {}),
         }
         observation = {
             "vessel": need.well,

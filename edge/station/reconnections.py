@@ -90,6 +90,7 @@ class Reconnections:
         table["link"]["address"] = without_addresses(device.link.address)
         options = {} if device.driver in self._plug_ins else table["options"]
         options.pop("security", None)
+        options.pop("environment", None)
         return table | {"options": options}
 
 

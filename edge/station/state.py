@@ -169,6 +169,7 @@ class StateReport:
             "polls": self._devices.polls[name],
             "halt_problem": self._devices.halt_problems.get(name),
             "identity": self._devices.identities.get(name),
+            "caveats": dict(self._rules.layout.capabilities[name].caveats),
             "settings": {
                 control: {
                     "value": setting.value,

@@ -94,3 +94,8 @@ class Capabilities:
     """The readings that only repeat what was commanded. None counts as a run's result."""
     senses_at_once: frozenset[str] = frozenset()
     """The kinds of `senses` for which one `Sense` may list many `wells`."""
+    caveats: Mapping[str, str] = field(default_factory=dict)
+    """What it cannot promise, such as `no_read_back` or `no_halt`, each with words that follow its
+    name. Every status shows them, and so does the record of each action that uses it."""
+    is_made_up: bool = False
+    """There is no device behind its numbers, so only a simulated station may have it."""
