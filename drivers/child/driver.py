@@ -151,12 +151,9 @@ class ChildDriver(Driver):
 
     def alarm(self) -> str | None:
         """Its keeper is switching it off, so a hold must not go on until the next poll."""
-        problem = self._connected and self._connected.problem
-        return (
-            f"{self.name} was lost while it was on ({problem})"
-            if problem and self._controls_on
-            else None
-        )
+        if self._controls_on and self._connected and self._connected.problem:
+            return f"{self.name} was lost while it was on ({self._connected.problem})"
+        return None
 
     async def halt(self) -> None:
         if self._connected and self._is_performing:

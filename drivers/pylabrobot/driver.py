@@ -14,6 +14,7 @@ from protocol.devices import Capabilities, Control, Device, Heater, Measurement
 from protocol.model import InputError
 
 _UNITS = {"absorbance": "AU", "fluorescence": "RFU", "luminescence": "RLU"}
+_OURS = "is set by the station, so leave it out"
 # These would read something other than the station's wells, or give another unit.
 _NOT_FOR_A_READ = ("plate", "wells", "report", "cuvette")
 
@@ -58,7 +59,7 @@ def _check_arguments(options: Options, backend: Backend) -> None:
     for key in {backend.port, backend.usb_serial} & options.arguments.keys():
         raise InputError("comes from link.address", "options", "arguments", str(key))
     for method in backend.calls.keys() & options.calls.keys():
-        raise InputError("is set by the station, so leave it out", "options", "calls", method)
+        raise InputError(_OURS, "options", "calls", method)
     if backend.box and "index" not in options.arguments:
         raise InputError("is required: its slot on the box", "options", "arguments", "index")
     if backend.only_index and options.arguments["index"] != backend.only_index:
@@ -101,9 +102,7 @@ def _measurements(options: Options, backend: Backend) -> dict[str, Measurement]:
             problem = f"{options.class_name} does not read {each.read}"
             raise InputError(problem, "options", "readings", name, "read")
         for key in each.model_fields_set.intersection(_NOT_FOR_A_READ):
-            raise InputError(
-                "is set by the station, so leave it out", "options", "readings", name, key
-            )
+            raise InputError(_OURS, "options", "readings", name, key)
     return {
         name: Measurement(_UNITS[each.read], per_well=True)
         for name, each in options.readings.items()
@@ -123,11 +122,7 @@ def _caveats(kind: str, backend: Backend) -> dict[str, str]:
     if kind == "reader" and backend.latch:
         caveats["no_read_back"] = "cannot be read back: its tray is not confirmed open or closed"
     if not (kind == "heater" or backend.identify or backend.device_free):
-        caveats["not_watched"] = (
-            "is not watched: if it is unplugged, that shows only when it is used"
-        )
+        caveats["not_watched"] = "is not watched: a pulled cable shows only when it is used"
     if backend.blanks_at_setup:
-        caveats["blanks_at_connection"] = (
-            "takes its blank at each connection, so must then be empty"
-        )
+        caveats["blanks_at_connection"] = "must be empty when it connects, to take its blank"
     return caveats

@@ -32,7 +32,7 @@ def fill_in(draft: Draft, name: str) -> None:
         plates = {labware: grid.model_dump() for labware, grid in grids.items() if grid}
         draft.fix(*here, "options", plates=plates)
         draft.suggest(*here, "options", operation_s=_READ_S)
-        _keep_the_head_from_the_tray(draft, name, backend)
+        _keep_from_the_head(draft, name, backend, own)
     elif kind == "heater":
         draft.suggest(*here, poll_s=_HEATER_POLL_S)
     elif kind == "instrument":
@@ -43,17 +43,12 @@ def fill_in(draft: Draft, name: str) -> None:
         raise InputError(problem, *here)
 
 
-def _keep_the_head_from_the_tray(draft: Draft, name: str, backend: Backend) -> None:
+def _keep_from_the_head(draft: Draft, name: str, backend: Backend, own: list[str]) -> None:
     """The station takes a plate that is latched on the deck to be within the head's reach."""
     has_head = any(draft.get("devices", each, "kind") == "gantry" for each in draft.get("devices"))
     if not has_head or backend.device_free:
         return
-    pattern, sites = str(draft.get("devices", name, "vessels")), draft.get("sites")
-    own = (
-        [s for s in sites if draft.get("sites", s, "device") == name]
-        if isinstance(sites, dict)
-        else []
-    )
+    pattern = str(draft.get("devices", name, "vessels"))
     is_fixed = any(
         fnmatchcase(f"{labware}/{well}", pattern)
         for labware, file in draft.labware().items()

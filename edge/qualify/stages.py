@@ -94,6 +94,8 @@ class Stages:
         """An operation is done only if its driver read it back. This looks again, afterwards."""
         if not (self._trial or self._is_guard):
             raise NotApplicable("nothing was done")
+        if self._device["controls"] and (words := self._device["caveats"].get("no_read_back")):
+            raise NotApplicable(f"it {words}")
         await self._technician.ask(f"Read back what {self._name} did")
         state = await self._after_a_poll()
         if state["mode"] == "stopped":
@@ -132,7 +134,8 @@ class Stages:
         if self._is_guard or self._device["controls"]:
             if not self._is_safe(await technician.state_once(self._is_safe, _SAFE_S)):
                 raise Failed(f"it has not confirmed its safe state, {safe_state}")
-            return f"confirmed: {safe_state}"
+            word = "sent" if "no_read_back" in self._device["caveats"] else "confirmed"
+            return f"{word}: {safe_state}"
 
         def problem_in(state: Table) -> str | None:
             problem: str | None = state["devices"][name]["halt_problem"]

@@ -43,6 +43,7 @@ def example(request, tmp_path_factory):
 
 def test_every_bundled_driver_is_tried():
     tried = {driver for devices in DEVICES.values() for driver, _ in devices.values()}
+    tried.add("pylabrobot")  # in tests/children, since it has no trace
     assert tried == {*registry.names(), "camera"}
 
 

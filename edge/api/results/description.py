@@ -27,6 +27,7 @@ class DeviceDescription(Result):
     caveats: dict[str, str] | None = None
     safe_state: str
     watchdog_s: float | None
+    caveats: dict[str, str]
     resolution_ul: float | None = None
     channels: int | None = None
 

@@ -68,6 +68,8 @@ class DeviceState(Result):
     polls: int
     halt_problem: str | None
     identity: str | None
+    caveats: dict[str, str]
+    """What it cannot promise, such as `no_read_back` or `no_halt`, in words."""
     settings: dict[str, Setting]
     syringe_ul: Interval | None = None
     tubes: dict[str, VesselState] | None = None
