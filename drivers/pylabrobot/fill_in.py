@@ -33,7 +33,7 @@ def fill_in(draft: Draft, name: str) -> None:
         draft.fix(*here, "options", plates=plates)
         draft.suggest(*here, "options", operation_s=_READ_S)
         _keep_from_the_head(draft, name, backend, own)
-    elif kind == "heater":
+    elif kind == "heater" and backend.rpm and not backend.device_free:
         draft.suggest(*here, poll_s=_HEATER_POLL_S)
     elif kind == "instrument":
         draft.suggest(*here, moves_material=False)

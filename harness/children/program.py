@@ -1,4 +1,4 @@
-"""A vendor's library at its worst. Its device is a file, which keeps each command that it is sent."""
+"""A vendor's library at its worst. Its device is a file, which keeps every command."""
 
 import asyncio
 import ctypes

@@ -165,9 +165,7 @@ async def test_a_halt_gets_past_a_poll_that_hangs(make, tmp_path):
         ("speaks_unasked", 60, "not asked"),
     ],
 )
-async def test_a_child_that_oversteps_is_ended_and_replaced(
-    make, tmp_path, name, operation_s, words
-):
+async def test_a_child_that_oversteps_is_replaced(make, tmp_path, name, operation_s, words):
     processes = await connected(driver := make(operation_s=operation_s))
     with pytest.raises(DeviceError, match=words) as raised:
         await driver.perform(leave(name))

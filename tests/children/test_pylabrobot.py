@@ -51,7 +51,10 @@ focal_height = 7
 kind = "instrument"
 driver = "pylabrobot"
 link = {{ address = "none://" }}
-options = {{ backend = "ShakerChatterboxBackend", min_rpm = 200, max_rpm = 1500, heartbeat_timeout_s = 30 }}
+options.backend = "ShakerChatterboxBackend"
+options.min_rpm = 200
+options.max_rpm = 1500
+options.heartbeat_timeout_s = 30
 
 [devices.block]
 kind = "heater"
@@ -65,7 +68,7 @@ options.arguments.dummy_temperature = 22
 options.heartbeat_timeout_s = 30
 """
 RULES = "format = 1\n" + rule(
-    "warm", "setpoint", 'device = "block"', 'control = "celsius"', "max = 60"
+    "warm", "setpoint", 'devices = "block"', 'control = "celsius"', "max = 60"
 )
 
 
@@ -122,7 +125,7 @@ def test_the_reader_reads_a_plate_or_a_well_and_owns_up(rig):
     assert sum("cannot be halted" in each["message"] for each in record["warnings"]) == 1
 
 
-def test_the_shaker_is_bounded_and_holds_its_plate(rig):
+def test_the_shaker_is_bounded_and_is_stopped_for_a_move(rig):
     def shake(rpm):
         return {"do": "set", "device": "shaker", "control": "rpm", "value": rpm}
 
@@ -138,8 +141,9 @@ def test_the_shaker_is_bounded_and_holds_its_plate(rig):
     assert rig.coordinator.run(read("od600", vessel="assay/A1"))["status"] == "refused"
     record = rig.coordinator.do(shake(600))
     assert any("shaker cannot be read back" in each["message"] for each in record["warnings"])
-    assert move("tray") == "refused"
-    rig.coordinator.do(shake(None))
+    assert move("tray") == "done"
+    assert rig.state()["devices"]["shaker"]["settings"] == {}
+    assert move("nest") == "done"
     rig.coordinator.do(
         {"do": "hold", "vessels": ["assay/A1"], "device": "shaker", "rpm": 300, "seconds": 0.1}
     )
@@ -147,10 +151,11 @@ def test_the_shaker_is_bounded_and_holds_its_plate(rig):
 
 
 def test_the_temperature_controller_is_under_the_rules_and_its_lease(rig):
-    heat = {"do": "set_temperature", "device": "block", "celsius": 37, "lease_s": 0.5}
+    heat = {"do": "set_temperature", "device": "block", "celsius": 37}
     assert rules_of(rig.coordinator.run({**heat, "celsius": 61})) == ["warm"]
     rig.coordinator.do(heat)
     wait_until(lambda: rig.state()["sensors"]["block.temperature"]["value"] == 37)
+    rig.coordinator.do({"do": "wait", "seconds": 0.3}, {**heat, "lease_s": 0.5})
     wait_until(lambda: not rig.state()["devices"]["block"]["settings"])
     assert rig.state()["vessels"]["plate/A1"]["celsius"][1] >= 37
     assert rig.state()["mode"] == "ready"
@@ -169,6 +174,6 @@ def test_every_status_says_what_cannot_be_read_back_or_halted(rig):
 
 
 def test_it_is_qualified_without_a_claim_that_it_was_read_back(rig):
-    outcome = qualified(rig, "shaker")
+    outcome = qualified(rig, "block")
     assert statuses(outcome.report) == ["passed"] * 3 + ["not applicable"] + ["passed"] * 2
     assert "confirmed:" not in json.dumps(outcome.report)

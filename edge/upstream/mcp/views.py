@@ -66,6 +66,7 @@ def description(told: Description) -> dict[str, Any]:
         "resolution_ul",
         "max_ul",
         "channels",
+        "caveats",
     )
     return {
         **_only(told, "name", "simulated", "you", "reagents", "rules"),
