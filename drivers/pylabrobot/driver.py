@@ -37,7 +37,7 @@ class PyLabRobot(ChildDriver):
             "class": f"{backend.module}.{options.class_name}",
             "backend": asdict(backend),
             "usb": usb_arguments(device.link.address, backend),
-            "calls": {**options.calls, **backend.calls},
+            "calls": options.model_dump()["calls"] | backend.calls,
             "shakes": options.max_rpm is not None,
             "rows": ROWS,
         }
