@@ -22,7 +22,17 @@ from drivers.links.serial import SerialLink
 from drivers.traces.replay import Diverged, replay_trace
 from protocol.devices import Capabilities, Control, Measurement
 from protocol.model import InputError, Model
-from protocol.operations import Draw, Home, Initialise, Outcome, Push, Sense, SetControl, Travel
+from protocol.operations import (
+    Draw,
+    Home,
+    Initialise,
+    Outcome,
+    Push,
+    Sense,
+    SetControl,
+    SetLatch,
+    Travel,
+)
 from protocol.permit import Permit, PermitError
 from protocol.readings import Reading
 
@@ -58,6 +68,7 @@ __all__ = [
     "Sensed",
     "SerialLink",
     "SetControl",
+    "SetLatch",
     "Setup",
     "Travel",
     "Witness",

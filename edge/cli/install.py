@@ -42,10 +42,14 @@ def install(
     with reporting():
         target, source = _installation(name, root, directory), Folder(directory)
         has_source, has_station = source.station_file.exists(), target.folder.station_file.exists()
+        pythons = []
         if has_source and not has_station:
-            parse_rules(read_text(source.rules_file), load_station(source).layout)
-        if hidden := out_of_reach():
-            problem = f"The service could not read {hidden}. Install stationd under /opt."
+            parse_rules(read_text(source.rules_file), layout := load_station(source).layout)
+            named = (device.options.get("python") for device in layout.devices.values())
+            pythons = [each for each in named if isinstance(each, str)]
+        if hidden := out_of_reach(*pythons):
+            what = "that environment" if hidden in map(Path, pythons) else "stationd"
+            problem = f"The service could not read {hidden}. Install {what} under /opt."
             if target.is_live and not dry_run:
                 fail(problem)
             typer.echo(problem, err=True)

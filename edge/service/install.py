@@ -34,9 +34,11 @@ class Change(NamedTuple):
     make: Callable[[], object]
 
 
-def out_of_reach() -> Path | None:
-    """A part of this installation that the service could not see, if there is one."""
-    needed = (sys.executable, sys.base_prefix, __file__)
+def out_of_reach(*others: str) -> Path | None:
+    """A part of this installation, or one of these, that the service could not see."""
+    if relative := next((each for each in others if not Path(each).is_absolute()), None):
+        return Path(relative)  # an environment is not copied with the station's folder
+    needed = (*others, sys.executable, sys.base_prefix, __file__)
     paths = (path for each in needed for path in (Path(each), Path(each).resolve()))
     return next((path for path in paths if any(map(path.is_relative_to, _HIDDEN))), None)
 

@@ -6,17 +6,21 @@ import inspect
 import os
 import shutil
 import tty
+from pathlib import Path
 
 import pytest
 from pylabrobot.plate_reading import PlateReaderChatterboxBackend
 from pylabrobot.resources import cor_96_wellplate_360uL_Fb
 
-from drivers.plugin import SetControl
+from drivers.plugin import ChildDriver, SetControl
 from drivers.pylabrobot.catalogue import BACKENDS
 from drivers.pylabrobot.program import Device
 from edge.files.folder import Folder
 from edge.files.station_file import load_station
 from edge.files.toml_file import FileError
+from edge.service.install import out_of_reach
+from edge.simulation.copy import write_copy
+from harness.rig import CHECKOUT, rule
 from harness.toml import as_toml
 from tests.drivers.bench import Leave
 
@@ -26,6 +30,16 @@ HEATER = {"kind": "heater", "min_celsius": 20, "max_celsius": 90, "link": {"addr
 SHAKER = {"kind": "instrument", "link": {"address": "usb://"}}
 NOWHERE = {"link": {"address": "none://"}}
 RPM = {"min_rpm": 200, "max_rpm": 1800}
+
+
+def write_the_example(folder):
+    page = (CHECKOUT / "docs/pylabrobot-devices.md").read_text()
+    head = 'format = 1\nname = "a"\nunguarded = true\n'
+    plate = 'labware.plate = { definition = "plate.json", origin_mm = [0, 0, 0] }\n'
+    devices = page.partition("```toml")[2].partition("```")[0]
+    (folder / "station.toml").write_text(head + plate + devices)
+    fill = rule("fill", "volume", 'vessels = "plate/*"', "max_ul = 300")
+    (folder / "rules.toml").write_text(f"format = 1\n{fill}")
 
 
 @pytest.fixture
@@ -86,6 +100,28 @@ def test_the_catalogue_agrees_with_pylabrobot(name):
 def test_a_mistake_is_refused_by_name(load, device, options, words):
     with pytest.raises(FileError, match=words):
         load(device, **options)
+
+
+def test_the_manual_names_every_back_end_and_its_example_loads(load, tmp_path):
+    page = (CHECKOUT / "docs/pylabrobot-devices.md").read_text()
+    assert [name for name in BACKENDS if f"`{name}`" not in page] == []
+    write_the_example(tmp_path)
+    can = load_station(Folder(tmp_path)).layout.capabilities
+    assert [*can["reader"].measurements, *can["shaker"].controls] == ["od600", "celsius", "rpm"]
+
+
+def test_a_simulated_copy_has_no_child_and_no_real_address(load, tmp_path):
+    write_the_example(tmp_path)
+    write_copy(Folder(tmp_path), tmp_path / "copy")
+    copy = load_station(Folder(tmp_path / "copy"))
+    assert not any(isinstance(driver, ChildDriver) for driver in copy.drivers.values())
+    assert not any(real in copy.text for real in ("usb://", "/dev/serial", "/opt/plr"))
+    assert "no_halt" in copy.layout.capabilities["reader"].caveats
+
+
+@pytest.mark.parametrize("python", ["/home/ann/plr/bin/python", "plr/bin/python"])
+def test_the_service_cannot_use_an_environment_at_home_or_in_the_folder(python):
+    assert out_of_reach(python) == Path(python)
 
 
 def test_a_shaker_that_locks_its_plate_needs_a_latch_where_plates_move(load):

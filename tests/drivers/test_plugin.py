@@ -7,18 +7,21 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
+from drivers import plugin
 from drivers.links.pool import LinkPool
 from drivers.plugin import Nonconforming
 from harness.rig import rule, rules_of, wait_until
 from protocol.model import InputError
+from protocol.operations import Operation
 from tests.drivers.bench import create
 from tests.profiles.support import HEAD, changed
 
 PAGE = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
-DRIVER, PROJECT, DEVICE, TEST = re.findall(r"(?s)```\w+\n(.*?)```", PAGE)
+DRIVER, PROJECT, DEVICE, CHILD_DRIVER, PROGRAM, TEST = re.findall(r"(?s)```\w+\n(.*?)```", PAGE)
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +51,20 @@ def page():
 
 async def test_the_example_conforms(site, page):
     await page["test_the_lamp_conforms"]()
+
+
+async def test_so_does_the_one_in_a_child_process(site, page, monkeypatch):
+    (site / "acme_lamp.py").write_text(CHILD_DRIVER)
+    (site / "acme_program.py").write_text(PROGRAM)
+    monkeypatch.chdir(site)
+    await page["test_the_lamp_conforms"]()
+
+
+def test_the_guide_covers_every_export():
+    assert [name for name in plugin.__all__ if not re.search(rf"(`|plugin\.){name}\b", PAGE)] == []
+    operations = {each.__name__ for each in get_args(Operation)} & {*plugin.__all__}
+    table = PAGE.partition("## Operations")[2].partition("\n## ")[0]
+    assert {*re.findall(r"(?m)^\| `(\w+)` \|", table)} == operations
 
 
 @pytest.mark.parametrize(

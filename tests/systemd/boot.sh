@@ -68,7 +68,7 @@ cgroup=$(findmnt -n -t cgroup2 -o TARGET | head -1)/stationd-test-$$
 trap 'find "$cgroup" -depth -type d -delete; rm -rf --one-file-system "$scratch"' EXIT
 mkdir "$cgroup" "$scratch/out"
 /usr/bin/python3 -m venv "$scratch/venv"
-"$scratch/venv/bin/pip" install --quiet -c "$here/../../constraints.txt" "$here/../.."
+"$scratch/venv/bin/pip" install --quiet -c "$here/../../constraints.txt" "$here/../..[pylabrobot]"
 (
     echo "$BASHPID" >"$cgroup/cgroup.procs"
     exec setsid --wait unshare --pid --fork --kill-child --mount --propagation private \

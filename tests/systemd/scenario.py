@@ -12,6 +12,14 @@ from pathlib import Path
 FOLDER, UNIT = Path("/var/lib/stationd/colour"), "stationd@colour"
 STATIOND = [sys.executable, "-m", "edge"]
 HEAT = {"do": "set_temperature", "device": "heater", "celsius": 40}
+SHAKE = {"do": "set", "device": "shaker", "control": "rpm", "value": 500}
+SHAKER = """
+[devices.shaker]
+kind = "instrument"
+driver = "pylabrobot"
+link = { address = "none://" }
+options = { backend = "ShakerChatterboxBackend", min_rpm = 200, max_rpm = 1500 }
+"""
 
 
 def run(*command):
@@ -41,7 +49,9 @@ def wait_until(condition):
 
 def heat():
     run(*STATIOND, "commission", "--yes")
-    assert call("action.submit", id=str(time.time()), steps=[HEAT], wait=True)["status"] == "done"
+    wait_until(lambda: call("station.state")["devices"]["shaker"]["online"])
+    record = call("action.submit", id=str(time.time()), steps=[HEAT, SHAKE], wait=True)
+    assert record["status"] == "done", record
     assert truth()["heater_on"]
 
 
@@ -59,6 +69,8 @@ def comes_back_stopped_after(signal_number):
 def main():
     assert os.getppid() == 1 and Path("/out").is_dir(), "run it by boot.sh"
     run(*STATIOND, "init", "--dir=/tmp/bench", "--example=colour")
+    with Path("/tmp/bench/station.toml").open("a") as file:
+        file.write(SHAKER)
     print(run(*STATIOND, "install", "--dir=/tmp/bench"))
     assert unit("SubState") == "running"  # `systemctl start` returns only on READY=1
     os.environ["STATIOND_DIR"] = str(FOLDER)
@@ -79,7 +91,10 @@ def main():
     print("reload: bad rules were refused, and good ones applied")
 
     comes_back_stopped_after(signal.SIGSTOP)
+    logged = len(Path("/out/daemon.log").read_text())
     comes_back_stopped_after(signal.SIGKILL)
+    assert '"made_safe": true' in Path("/out/daemon.log").read_text()[logged:]
+    print("a driver's child outlived the killed daemon, and made its device safe")
 
     heat()
     print(run(*STATIOND, "uninstall"))
