@@ -23,7 +23,7 @@ def match_a_colour(rig):
     refill = {"vessel": "bottle-red", "contents_ul": {"red": 80_000}, "lot": "R-2041"}
     rig.technician.call("vessel.set", **refill, reason="a new bottle")
     task = {"task": "Match the violet of the card.", "target": {"srgb": "#9a78b4"}}
-    rig.coordinator.call("run.open", run="violet", max_samples=12, **task)
+    rig.coordinator.call("run.open", run="violet", max_samples=12, finish={"within": 3}, **task)
     for red, blue in ((120, 20), (20, 120), (70, 70), (45, 60), (35, 45)):
         recipe = {"red": red, "blue": blue, "water": 200 - red - blue}
         rig.coordinator.do({"do": "mix", "recipe_ul": recipe}, {"do": "measure", "kind": "colour"})

@@ -58,7 +58,8 @@ class Bench:
             first.submit(HOUR, *worst.MOST_TEXT, id=name)
             first.call("action.cancel", id=name)
             first.call("action.wait", id=name)
-        rig.officer.call("run.close", run=worst.LARGE_RUN)
+            if number == 6:  # as large as a run can be, and still be reported on
+                rig.officer.call("run.close", run=worst.LARGE_RUN)
         history = rig.observer.call("events.history", topic="station", event="calibrated")
         self.certificate = history["events"][0]["seq"]
 

@@ -169,6 +169,7 @@ WORST_PATHS = {
     "/console/{file}": "/console/main.js",
     "/healthz": "/healthz",
     "/metrics": "/metrics",
+    "/reports/{file}": f"/reports/report.json?run={LARGE_RUN}",
     "/ws": "/ws",
 }
 

@@ -50,13 +50,14 @@ async def authenticate(request: web.Request, *, even_if_blind: bool = False) -> 
 
 
 @asynccontextmanager
-async def making_a_page(request: web.Request) -> AsyncIterator[None]:
+async def making_a_page(request: web.Request) -> AsyncIterator[Holder]:
     """Authenticates, then waits until the token's earlier pages have been made."""
-    async with request.app[STATION].shares.of((await authenticate(request)).name).http:
+    holder = await authenticate(request)
+    async with request.app[STATION].shares.of(holder.name).http:
         await turn()
         if request.transport is None:
             raise web.HTTPRequestTimeout(text="The client has left.")
-        yield
+        yield holder
 
 
 @web.middleware

@@ -1,6 +1,5 @@
 """`stationd report`."""
 
-import json
 import re
 from contextlib import closing
 from pathlib import Path
@@ -22,23 +21,16 @@ def report(
     """Write a run's report.html, report.json, samples.csv and trajectory.json (ATIF)."""
     from edge.files.station_file import load_station
     from edge.journal.store import Store
-    from edge.runs.atif import trajectory
+    from edge.runs.documents import DOCUMENTS
     from edge.runs.history import RunHistory
-    from edge.runs.page import page
     from edge.runs.report import report_on
-    from edge.runs.table import samples_csv
 
     folder = Folder(directory)
     with reporting():
         station = load_station(folder).layout.station
         with closing(Store(folder.journal)) as store:
             found = report_on(RunHistory.read(store, run), station)
-        texts = {
-            "report.html": page(found),
-            "report.json": json.dumps(found, indent=1, ensure_ascii=False),
-            "samples.csv": samples_csv(found),
-            "trajectory.json": json.dumps(trajectory(found), indent=1, ensure_ascii=False),
-        }
+        texts = {name: make(found) for name, make in DOCUMENTS.items()}
         # A run's name is a client's text, and must not choose the place.
         out = out or Path("report-" + re.sub(r"[^\w.-]", "_", run, flags=re.ASCII))
         out.mkdir(parents=True, exist_ok=True)

@@ -232,6 +232,14 @@ class Store:
             mentioning,
         )
 
+    def size_of_run(self, run: str) -> int:
+        """The characters in its actions' events, leaving out those of their operations."""
+        query = (
+            "SELECT total(length(data)) FROM events WHERE topic != 'operation'"
+            " AND action IN (SELECT action FROM events WHERE run = ?)"
+        )
+        return int(self._select(query, run)[0][0])
+
     def of_kinds(self, events: Sequence[str], after: int, until: int) -> list[Row]:
         """Events of these kinds in the topic `station`."""
         return self._rows(

@@ -20,9 +20,11 @@ from protocol.station import StationFile
 REPORT_FORMAT = 1
 
 
-def report_on(history: RunHistory, station: StationFile) -> dict[str, Any]:
+def report_on(
+    history: RunHistory, station: StationFile, *, verifies: bool = True
+) -> dict[str, Any]:
     """Raises JournalError if the journal's chain is broken, for then nothing in it is evidence."""
-    for _ in history.store.verified():
+    for _ in history.store.verified() if verifies else ():
         pass
     head, summary = history.store.head(), history.summary()
     studied = samples_and_suspicions(history)
@@ -58,10 +60,12 @@ def report_on(history: RunHistory, station: StationFile) -> dict[str, Any]:
             "key": history.opened.key,
             "twin": agreement((each.id, seen) for each in records for seen in each.observations),
             "departures": _departures(history, submissions, records),
-            "actions": records,
+            "actions": [],
             "journal": {"seq": head.seq, "hash": head.hash, "stationd": VERSION},
         }
     )
+    # One at a time, since a call holds the interpreter, and a daemon's loop would wait for it.
+    report["actions"] = [to_jsonable_python(record) for record in records]
     return report
 
 

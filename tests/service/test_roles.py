@@ -73,8 +73,10 @@ ROUTES = {
     "/console/{file}": ("/console/main.js", 200, 200),
     "/healthz": ("/healthz", 200, 200),
     "/metrics": ("/metrics", 401, 200),
+    "/reports/{file}": ("/reports/report.json?run=none", 401, 404),
     "/ws": ("/ws", 401, 101),
 }
+NOT_FOR_A_COORDINATOR = ["/reports/{file}"]
 
 COLUMNS, *ROWS = map(str.split, METHODS.strip().splitlines())
 ALLOWED = {
@@ -139,9 +141,10 @@ def test_a_route_answers_every_role_and_only_a_public_one_answers_without_a_toke
     revoked = Tokens(bare.folder).add("gone", "technician")
     Tokens(bare.folder).revoke("gone")
     tokens = {"none": None, "wrong": "stn_wrong", "revoked": revoked, **bare.tokens}
-    assert {who: fetch(bare, path, token).status for who, token in tokens.items()} == {
-        who: with_one if who in ROLES else without for who in tokens
-    }
+    expected = {who: with_one if who in ROLES else without for who in tokens}
+    if route in NOT_FOR_A_COORDINATOR:
+        expected["coordinator"] = 403
+    assert {who: fetch(bare, path, token).status for who, token in tokens.items()} == expected
     assert fetch(bare, path, method="HEAD").status == without
 
 

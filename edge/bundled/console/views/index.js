@@ -8,11 +8,13 @@ import { benchView } from "./bench.js";
 import { chartsView } from "./charts.js";
 import { jobsView } from "./jobs.js";
 import { rulesView } from "./rules.js";
+import { runsView } from "./runs.js";
 
 const VIEWS = {
   bench: benchView,
   charts: chartsView,
   actions: actionsView,
+  runs: runsView,
   jobs: jobsView,
   rules: rulesView,
 };

@@ -1,0 +1,48 @@
+// A run's measurements in order: their distance from its target, or else what they measured.
+
+import { html, redraw } from "../dom.js";
+import { label, sentence } from "../words.js";
+import { plot, rangeOf } from "./chart.js";
+import { isOfColour, isSound } from "./run.js";
+
+const MOST_TICKS = 8;
+
+export function progressChart() {
+  const [caption, area] = [html("p.note"), html(".plot")];
+
+  function update({ samples, target, finish }) {
+    const measured = samples.flatMap((sample) => sample.measurements.map((each) => ({ ...each, isSound: each.counts && isSound(sample) })));
+    const [name] = measured.flatMap(({ results }) => Object.keys(results).filter((key) => typeof results[key] === "number"));
+    const valueOf = (each) => (target ? each.distance : (each.results[name] ?? each.results.lab?.[0]));
+    const dots = measured
+      .filter((each) => valueOf(each) != null)
+      .map((each, index) => ({ x: index + 1, y: valueOf(each), kind: each.isSound ? "sample" : "failed" }));
+    redraw(caption, [target, name, dots.length > 0], () => dots.length > 0 && drawCaption(target, name));
+    if (!dots.length) return redraw(area, null, () => html("p.empty", "Nothing has been measured."));
+    const [last, within] = [Math.max(dots.length, 4), finish?.within];
+    const every = Math.ceil(last / MOST_TICKS);
+    const goal = within != null && { points: [[0.5, within], [last + 0.5, within]], colour: "var(--good)" };
+    const [low, high] = rangeOf([...(target ? [0, within] : []), ...dots.map(({ y }) => y)], 1e-6);
+    plot(area, {
+      x: { range: [0.5, last + 0.5], ticks: Array.from({ length: last / every }, (_, index) => (index + 1) * every) },
+      y: { range: [target ? 0 : low, high] },
+      lines: [target && { points: bestSoFar(dots) }, goal].filter(Boolean),
+      dots,
+    });
+  }
+  return { element: html(".grow", area, caption), update };
+}
+
+function bestSoFar(dots) {
+  let best = null;
+  return dots.flatMap(({ x, y, kind }) => {
+    const before = best;
+    if (kind === "sample") best = Math.min(best ?? y, y);
+    return [[x, before], [x, best]];
+  });
+}
+
+function drawCaption(target, name) {
+  const what = target ? `${isOfColour(target) ? "ΔE" : "Distance"} from the target` : name ? sentence(label(name)) : "Lightness";
+  return `${what}, for each measurement. ${target ? "The blue line is the best so far. " : ""}A red one does not count.`;
+}
