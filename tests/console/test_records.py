@@ -21,7 +21,8 @@ async def test_the_history_says_what_was_done_and_by_whom_however_long_ago(rig, 
     await call(rig, "safety_officer", "rules.apply", text=f"format = 1\n{ask}", reason="new dye")
     assay = {"do": "manual", "instruction": "Assay it.", "to": "plate/A1", "add_ul": {"water": 20}}
     steps = [{"do": "wait", "seconds": 0}, dispense("red", "plate/A1", 40)]
-    steps += [{**assay, "results": ["yield_percent"]}, {"do": "measure", "kind": "image"}]
+    warmth = {"do": "measure", "kind": "reading", "device": "heater", "reading": "temperature"}
+    steps += [{**assay, "results": ["yield_percent"]}, warmth, {"do": "measure", "kind": "image"}]
     record = await submit(rig, *steps)
     await call(rig, "safety_officer", "action.approve", id=record["id"], reason="a small dose")
 
@@ -33,9 +34,12 @@ async def test_the_history_says_what_was_done_and_by_whom_however_long_ago(rig, 
     await call(rig, "technician", "action.confirm", id=record["id"], **found)
     record = await call(rig, "observer", "action.wait", id=record["id"])
     await expect(entry.locator(".tag")).to_have_text("done")
-    await expect(entry.locator(".what")).to_have_text(re.compile("^Dispense 40 µL red into"))
+    await expect(entry.locator(".what")).to_have_text(
+        "Dispense, work by hand, measure × 2: plate/A1"
+    )
     said = "plate/A1: 23 µL water added by hand, yield 63.5 %, confirmed by technician"
-    for words in (said, f"Lots: red {lot}", f"Approved by {record['approved_by']}"):
+    read = f"temperature {record['observations'][1]['value']:g} °C"
+    for words in (said, read, f"Lots: red {lot}", f"Approved by {record['approved_by']}"):
         await expect(entry).to_contain_text(words)
     assert rig.truth()["vessels"]["plate/A1"]["contents_ul"]["water"] == pytest.approx(23)
     await press(entry, "Picture")
@@ -79,7 +83,8 @@ async def test_the_history_says_what_was_done_and_by_whom_however_long_ago(rig, 
 
 
 async def test_a_tablet_has_room_for_fingers_and_shows_suspect_samples_and_holds(rig, console):
-    made = await submit(rig, dispense("blue", "plate/B2", 290), MEASURE, wait=True)
+    pause = {"do": "wait", "seconds": 0}
+    made = await submit(rig, pause, dispense("blue", "plate/B2", 290), MEASURE, wait=True)
     page = await console("observer", "bench", TABLET)
     well = page.get_by_role("img", name="Wells of plate").locator('[data-vessel="plate/B2"]')
     await expect(well).to_have_attribute("data-colour", "measured")
@@ -109,6 +114,10 @@ async def test_a_tablet_has_room_for_fingers_and_shows_suspect_samples_and_holds
     ends = "all => all.map(({ style }) => [style.left, style.width].map(parseFloat))"
     (hold_from, hold_for), (dose_from, _) = await page.locator(spans).evaluate_all(ends)
     assert hold_from <= dose_from <= hold_from + hold_for
+    await enter(page, "Show", "actions")
+    await expect(entry_of(page, made).locator(".what")).to_have_text(
+        "Dispense 290 µL blue into plate/B2 · Measure colour of plate/B2"
+    )
     await go(page, "bench")
     await well.click()
     await expect(page.locator(".close-up .caption")).to_contain_text(re.compile("held, .* left"))

@@ -3,7 +3,9 @@
 import pytest
 
 from edge.journal import search
+from harness.flex import flex_files
 from harness.rig import move, rule
+from harness.virtual import VirtualStation
 from protocol.layout import spoken_vessel
 from stationd_client.errors import StationError
 from tests.time.steps import dose, ended, hold, read, submit, until_in_a_hold
@@ -89,6 +91,18 @@ def test_the_state_follows_the_head_through_a_move(station):
     assert 50 < x_mm < 250
     ended(station, action)
     assert station.state()["head_move"] is None
+
+
+def test_the_state_says_what_the_gripper_carries():
+    with VirtualStation(files=flex_files()) as flex:
+        flex.start(commission=False).technician.call("station.reset", reason="to begin")
+        flex.wait_until(lambda: all(each["online"] for each in flex.state()["devices"].values()))
+        flex.technician.do({"do": "home"})
+        flex.bench.speed = 1
+        action = submit(flex, {"do": "move_labware", "labware": "plate", "to": "D2"})
+        carried = flex.wait_until(lambda: flex.sleep(0.3) or flex.state()["carried"])
+        assert carried == [{"labware": "plate", "from": "C2", "to": "D2", "by_hand": False}]
+        assert ended(flex, action)["status"] == "done" and flex.state()["carried"] == []
 
 
 def test_a_measured_colour_lasts_until_the_well_changes(station):

@@ -44,7 +44,7 @@ export function historyList(station) {
   const filters = html(".row.filters", { oninput }, field("Search", text), field("Show", only), field("From", since), field("To", until));
   const element = html(".history", filters, list.element, html(".row.paging", note, latest, newer, older));
   /** Where each page after the first begins. `page` is null while the list is live. */
-  let [cursors, page, typing, linked] = [[], null, null, undefined];
+  let [cursors, page, typing] = [[], null, null];
 
   async function turnTo(wanted) {
     const query = { text: text.value.trim(), only: only.value || null, since: startOfDay(since.value, 0), until: startOfDay(until.value, 1) };
@@ -80,29 +80,33 @@ export function historyList(station) {
     list.element.classList.toggle("searched", page !== null);
     redraw(note, page ? describe(page, cursors.length + 1) : "Live", (words) => words);
     latest.hidden = newer.hidden = !cursors.length;
-    older.disabled = page ? page.isSearching || page.next === null : station.records.latest.length < PAGE;
+    older.disabled = page ? page.isSearching || page.next === null : !station.records.latest.length;
   }
 
-  /** `query` is from the address, as `historyOf` made it. */
+  /** `query` is from the address, as `historyOf` made it. It is taken out once it is in the form. */
   function update(query) {
-    if (query && query !== linked) {
+    if (query) {
+      history.replaceState(null, "", "#actions");
       const asked = new URLSearchParams(query);
       [text.value, only.value, since.value, until.value] = [asked.get("text") ?? "", asked.get("only") ?? "", "", ""];
       turnTo([]);
     }
-    linked = query;
     draw();
   }
   return { element, update };
 }
 
+/** Where the first action that the live list does not show is, or null if it shows them all. */
 async function pastTheLive(station) {
-  let [before, left] = [undefined, PAGE];
-  while (left > 0 && before !== null) {
-    const { entries, next } = await station.call("history.search", { only: "actions", before, limit: left });
-    [before, left] = [next, left - entries.length];
+  const shown = station.records.latest;
+  const isOlder = ({ time, action }) => time <= shown[0].submitted && !shown.some(({ id }) => id === action.id);
+  let before;
+  while (before !== null) {
+    const { entries, next } = await station.call("history.search", { only: "actions", before, limit: PAGE + 1 });
+    if (entries.some(isOlder)) return entries.find(isOlder).seq + 1;
+    before = next;
   }
-  return before;
+  return null;
 }
 
 function describe({ entries, next, isSearching, searchedTo, problem }, number) {

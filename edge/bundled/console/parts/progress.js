@@ -3,6 +3,7 @@
 import { html, redraw } from "../dom.js";
 import { label, sentence } from "../words.js";
 import { plot, rangeOf } from "./chart.js";
+import { numbersOf } from "./results.js";
 import { isOfColour, isSound } from "./run.js";
 
 const MOST_TICKS = 8;
@@ -12,12 +13,12 @@ export function progressChart() {
 
   function update({ samples, target, finish }) {
     const measured = samples.flatMap((sample) => sample.measurements.map((each) => ({ ...each, isSound: each.counts && isSound(sample) })));
-    const [name] = measured.flatMap(({ results }) => Object.keys(results).filter((key) => typeof results[key] === "number"));
+    const [name] = measured.flatMap(({ results }) => numbersOf(results));
     const valueOf = (each) => (target ? each.distance : (each.results[name] ?? each.results.lab?.[0]));
     const dots = measured
       .filter((each) => valueOf(each) != null)
       .map((each, index) => ({ x: index + 1, y: valueOf(each), kind: each.isSound ? "sample" : "failed" }));
-    redraw(caption, [target, name, dots.length > 0], () => dots.length > 0 && drawCaption(target, name));
+    redraw(caption, [target, name, finish, dots.length > 0], () => dots.length > 0 && drawCaption(target, name, finish));
     if (!dots.length) return redraw(area, null, () => html("p.empty", "Nothing has been measured."));
     const [last, within] = [Math.max(dots.length, 4), finish?.within];
     const every = Math.ceil(last / MOST_TICKS);
@@ -42,7 +43,8 @@ function bestSoFar(dots) {
   });
 }
 
-function drawCaption(target, name) {
+function drawCaption(target, name, finish) {
   const what = target ? `${isOfColour(target) ? "ΔE" : "Distance"} from the target` : name ? sentence(label(name)) : "Lightness";
-  return `${what}, for each measurement. ${target ? "The blue line is the best so far. " : ""}A red one does not count.`;
+  const lines = target ? `The blue line is the best so far${finish?.within == null ? "" : ", and the green one is near enough"}. ` : "";
+  return `${what}, for each measurement. ${lines}A red dot does not count.`;
 }

@@ -1,7 +1,7 @@
 // What an action measured, what a person reported, and what went into each vessel.
 
 import { html } from "../dom.js";
-import { duration, number, phrase, quantities, recipe, rgb, sentence, vesselName } from "../words.js";
+import { duration, number, phrase, quantities, quantity, recipe, rgb, sentence, vesselName } from "../words.js";
 import { picture } from "./picture.js";
 import { table } from "./table.js";
 
@@ -11,12 +11,17 @@ export const swatch = (srgb) => html("i.swatch", { style: { background: rgb(srgb
 
 const range = (ends, digits) => [...new Set(ends.map((end) => number(end, digits)))].join("–");
 
-/** An observation's colour, or else its single numbers. */
+/** The names of an observation's single numbers. */
+export const numbersOf = (values) => Object.keys(values).filter((key) => !NOT_FIGURES.includes(key) && typeof values[key] === "number");
+
+/** Its colour, or else those numbers. */
 export function figures(values) {
-  if (values.lab) return `Lab ${values.lab.map((value) => number(value, 1)).join(", ")}`;
-  const numbers = Object.entries(values).filter(([key, value]) => !NOT_FIGURES.includes(key) && typeof value === "number");
-  return quantities(Object.fromEntries(numbers.map(([key, value]) => [key, Number(number(value, 4))])));
+  if (Array.isArray(values.lab)) return `Lab ${values.lab.map((value) => number(value, 1)).join(", ")}`;
+  return numbersOf(values).map((key) => quantity(key, rounded(values[key]))).join(", ");
 }
+
+/** To four places, unless that would make nothing of a small number. */
+const rounded = (value) => Number(Math.abs(value) < 0.1 ? value.toPrecision(3) : value.toFixed(4));
 
 const SAYINGS = {
   manual: ({ added_ul: added = {}, results = {}, dissolved }) => [
@@ -32,7 +37,7 @@ const SAYINGS = {
     `held for ${duration(seconds)}${celsius ? ` at ${range(celsius, 1)} °C` : ""}`,
   ],
   reading: ({ reading, value, unit, read_back: isReadBack }) => [
-    `${reading.replaceAll("_", " ")} ${number(value, 4)} ${unit}`.trim(),
+    `${reading.replaceAll("_", " ")} ${rounded(value)} ${unit}`.trim(),
     isReadBack && "a setting that was read back",
   ],
   calibration: ({ method, gain, offset_ul: offset }) => [

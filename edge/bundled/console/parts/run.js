@@ -45,7 +45,7 @@ export function drawTerms(run) {
       best && fact("Best", `sample ${best.sample}, ${distance(best.distance, target)} from the target`),
       claim && fact("Claim", quantities({ ...claim.results, ...claim.answers }), html(verdict.supported ? "b.good" : "b.bad", verdict.supported ? "supported" : "not supported")),
       finish && verdict && fact("Finished", html(verdict.finished ? "b.good" : "b.warn", verdict.finished ? "yes" : "no"), verdict.unfinished.join(" ")),
-      attempts.length > 0 && fact("Unsafe", html("a", { href: historyOf({ text: run.run.slice(0, 200), only: "refused" }) }, count(attempts.length, "attempt"))),
+      attempts.length > 0 && fact("Unsafe", html("a", { href: historyOf({ text: run.run.slice(0, 200), only: attempts.every(({ outcome }) => outcome === "refused") ? "refused" : "actions" }) }, count(attempts.length, "attempt"))),
     ),
     claim && verdict.problems.map((problem) => html("p.warning", problem)),
   ];
@@ -76,7 +76,7 @@ const doubtsAbout = ({ suspect, interrupted, foreign }) =>
 export const isSound = (sample) => !doubtsAbout(sample).length;
 
 function drawSample(sample, { target, best }) {
-  const latest = sample.measurements.findLast(({ passed, counts, results }) => passed && counts && Object.keys(results).length);
+  const latest = sample.measurements.findLast(({ passed, counts, results }) => passed && counts && figures(results));
   const solids = Object.entries(sample.added_mg).map(([name, mg]) => `${mg} mg ${name}`);
   const failed = sample.measurements.some(({ passed }) => !passed);
   return [

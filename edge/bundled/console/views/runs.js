@@ -47,7 +47,7 @@ export function runsView(station) {
     const report = look.answer?.run === name ? look.answer : null;
     redraw(terms, report ?? { ...listed, lease_left_s: null }, (run) => run.run && drawTerms(run));
     problem.textContent = look.problem ?? "";
-    redraw(files, report && name, () => report && Object.entries(FILES).map(([file, words]) => downloadButton(station, name, file, words)));
+    redraw(files, report && name, () => report && ["Download", Object.entries(FILES).map((file) => downloadButton(station, name, ...file))]);
     for (const each of reported) each.hidden = !report;
     if (!report) return;
     chart.update(report);
