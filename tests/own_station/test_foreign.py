@@ -5,11 +5,12 @@ import re
 import pytest
 
 from drivers import plugin, registry
+from edge.files.bundled import EXAMPLES
 from edge.files.folder import Folder
 from edge.files.station_file import load_station
 from edge.files.toml_file import FileError
 from harness.rig import CHECKOUT
-from protocol.operations import Sense, SetControl
+from protocol.operations import Sense, SetControl, SetLatch
 from tests.drivers.bench import Leave
 from tests.own_station.support import HEAD, copy_of, device, folder_of, running, table_in
 
@@ -100,3 +101,26 @@ def test_a_stand_in_is_never_taken_for_a_real_device(tmp_path):
     file.write_text(file.read_text().replace("sim/lamp", "/dev/no-lamp"))
     with pytest.raises(FileError, match="only for a port in sim/"):
         load_station(Folder(file.parent))
+
+
+PYLABROBOT = """
+sites.tray = { device = "reader", latch = true }
+labware.assay = { definition = "plate.json", site = "tray" }
+"""
+READER = """vessels = "assay/*"
+options.backend = "CLARIOstarBackend"
+options.python = "/no/such/python"
+options.readings.od600 = { read = "absorbance", wavelength = 600 }"""
+
+
+async def test_so_does_a_pylabrobot_reader_with_its_tray_and_its_caveats(tmp_path):
+    told = PYLABROBOT + device("reader", "pylabrobot", "usb://430-0001", READER, "reader")
+    folder = ours(tmp_path, told, **{"plate.json": (EXAMPLES / "plate.json").read_text()})
+    async with running(folder) as copy:
+        reader, file = copy.drivers["reader"], (tmp_path / "ours-copy/station.toml").read_text()
+        assert not re.search("usb://|CLARIOstar|/no/such", file)
+        assert reader.capabilities == load_station(Folder(folder)).drivers["reader"].capabilities
+        assert "no_halt" in reader.capabilities.caveats
+        await reader.perform(Leave(SetLatch("reader", "tray", True)))
+        await reader.make_safe()
+        assert copy.truth("reader")["controls"]["(latch)"]["value"] == 1
