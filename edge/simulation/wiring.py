@@ -86,7 +86,7 @@ def rewire(
             table |= spec.model_dump(mode="json", exclude_unset=True)
             table |= foreign.replacement(name, spec, profile, folder, ports[name])
             table.pop("identity", None)
-            wiring.replaced[name] = f"{name} has {table['driver']} in place of {spec.driver}."
+            wiring.replaced[name] = f"{name}'s driver is {table['driver']}, not {spec.driver}."
             simulator = SIMULATORS[table["driver"]]
         wiring.simulators[name] = simulator
         if simulator.address == SERIAL:
