@@ -24,7 +24,6 @@ class DeviceDescription(Result):
     read_backs: list[str]
     faults: list[str]
     controls: dict[str, Control]
-    caveats: dict[str, str] | None = None
     safe_state: str
     watchdog_s: float | None
     caveats: dict[str, str]

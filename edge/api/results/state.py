@@ -64,7 +64,6 @@ class DeviceState(Result):
     silent: bool
     unpowered: bool
     """It is offline only because the guard has cut its power."""
-    caveats: dict[str, str] | None = None
     polls: int
     halt_problem: str | None
     identity: str | None
