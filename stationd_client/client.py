@@ -134,7 +134,6 @@ class AsyncClient:
 
     async def open_run(
         self,
-        /,
         task: str,
         *,
         id: str | None = None,
@@ -143,15 +142,20 @@ class AsyncClient:
         lease_s: float | None = None,
         plan: Steps | None = None,
         rules: str | None = None,
-        **terms: Any,
+        client: str | None = None,
+        blind: bool = False,
+        max_checks: int | None = None,
+        finish: Mapping[str, Any] | None = None,
     ) -> Run:
         """Takes sole use of the station. Until the run is closed, every action of this token is in
         it. `target` is such as `{"lab": [60, 20, -10]}`, and `rules` is a whole rules file.
-        `terms` are the other parameters of `run.open`, such as `client`, `blind` and `finish`."""
+        A person opens it for the coordinator that `client` names."""
         given = {"task": task, "target": target, "max_samples": max_samples, "plan": plan}
         given |= {"run": new_id() if id is None else id, "rules": rules}
-        lease = {} if lease_s is None else {"lease_s": lease_s}
-        return Run(await self.call("run.open", **given, **lease, **terms))
+        more: dict[str, Any] = {"client": client, "blind": blind or None, "max_checks": max_checks}
+        more |= {"finish": finish, "lease_s": lease_s}
+        chosen = {key: value for key, value in more.items() if value is not None}
+        return Run(await self.call("run.open", **given, **chosen))
 
     async def history(self, run: str | None = None) -> Run:
         """A run with all its samples and actions. Your open one, if left out."""
