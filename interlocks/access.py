@@ -86,7 +86,8 @@ def closed_to_hands(name: str, layout: Layout, ledger: Ledger) -> Violation | No
 
 
 def closed_to_head(name: str, layout: Layout, ledger: Ledger) -> Violation | None:
-    if holder_of(name).name not in scene_of(layout, ledger).hindered:
+    hindered = scene_of(layout, ledger).hindered
+    if not hindered or holder_of(name).name not in hindered:
         return None
     return (
         off_the_deck(name, layout, ledger)

@@ -24,3 +24,5 @@ class Circumstances:
     """The open action whose operation is about to be sent."""
     is_live: bool = False
     """The operation is about to be sent, so nothing may be assumed of what sensors will read."""
+    is_throwaway: bool = False
+    """No other rules will judge the scratch ledger, so it need follow only what these ask about."""

@@ -35,6 +35,7 @@ class Clearance:
         # The head goes between the same wells again and again.
         self.collision = lru_cache(_PATHS_KEPT)(self._collision)
         self.obstruction = lru_cache(_PATHS_KEPT)(self._obstruction)
+        self.is_over = lru_cache(_PATHS_KEPT)(self._is_over)
 
     def _collision(self, start: Point, end: Point, inside: str | None) -> Violation | None:
         if not (mouth := self._layout.vessels[inside].mouth if inside else None):
@@ -80,7 +81,7 @@ class Clearance:
                 )
         return None
 
-    def is_over(self, nozzle: str, vessel: str, position: Point, *, dipped: bool) -> bool:
+    def _is_over(self, nozzle: str, vessel: str, position: Point, *, dipped: bool) -> bool:
         """Whether liquid from the nozzle lands in the vessel; if dipped, whether it can draw."""
         mouth = self._layout.vessels[vessel].mouth
         if mouth is None or not self._fits(nozzle, mouth, position):

@@ -12,14 +12,13 @@ from interlocks.ledger import Ledger
 from interlocks.ledger.additions import Additions, arrivals_of
 from interlocks.ledger.temperatures import Temperatures
 from interlocks.liquids.change import Change
-from interlocks.liquids.contents import Contents
 from interlocks.liquids.inflow import Arrival, Intake
 from interlocks.mechanisms import leases
 from interlocks.mechanisms.base import Mechanism
 from interlocks.mechanisms.registry import Mechanisms, carry_out, leave_in_doubt
 from interlocks.permits import IssuedPermit, Permits
 from interlocks.plumbing.capacity import vessel_limits
-from interlocks.plumbing.pouring import pour
+from interlocks.plumbing.changes import changes_by
 from interlocks.prediction.outcomes import Outcomes
 from interlocks.rulebook import RuleBook
 from interlocks.rules.base import Check, Rule
@@ -29,7 +28,6 @@ from interlocks.thermometry import Thermometry
 from protocol.events import Flow
 from protocol.layout import Layout
 from protocol.operations import Grant, Operation
-from protocol.pump_lines import line_of
 from protocol.records import OfVolume, Violation
 from protocol.volume import spoken
 
@@ -81,6 +79,7 @@ class Interlock:
         for check in self.book.checks:
             check.is_blind = is_blind
         self.thermometry = Thermometry(layout)
+        self._unruled = {*layout.calibratable}.difference(self.book.on_calibration)
         self._zones = {
             f"the zone '{check.name}'": barrier
             for check in self.book.checks
@@ -105,7 +104,7 @@ class Interlock:
         elif ledger.stop and doing is not Doing.SWITCHING_OFF:
             violations = [stopped(ledger.stop.cause)]
         else:
-            live = replace(given, is_live=True)
+            live = replace(given, is_live=True, is_throwaway=True)
             flows, violations = self._play_alone(operation, _at_worst(ledger, given), live)
             if violations:
                 _, once_settled = self._play_alone(operation, ledger.copy(), replace(given))
@@ -152,7 +151,8 @@ class Interlock:
                 whole = self.judge_change(change, ledger, given)
                 step.violations[:0] = [found for found in whole if found.rule in broken]
             step.violations.extend(self.judge_step(change, ledger, given.grant))
-            self._note_reliance(step, self.book.on_step, change, ledger, given)
+            if self.book.judges_outcomes:
+                self._note_reliance(step, self.book.on_step, change, ledger, given)
 
     def project(
         self, operations: Iterable[Operation], ledger: Ledger, now_s: float, run: str | None
@@ -171,7 +171,13 @@ class Interlock:
         checks = self.book.on_change.get(change.vessel, [])
         if self._is_reference(change.vessel, given.grant):
             checks = [check for check in checks if not check.judges_outcome]
-        violations = _ask(checks, lambda check: check.change(change, ledger, given))
+        violations = []
+        for check in checks:  # as `_ask`, without its extra calls
+            try:
+                if violation := check.change(change, ledger, given):
+                    violations.append(violation)
+            except Exception as error:
+                violations.append(_unanswered(check, error))
         if violation := vessel_limits(change, self.layout):
             violations.append(violation)
         return violations
@@ -237,41 +243,51 @@ class Interlock:
         mechanism = self.mechanisms[operation]
         footprint = mechanism.footprint(operation, ledger, given)
         step.footprints.append(footprint)
-        step.violations += self._judge_footprint(footprint, ledger, given)
+        self._judge_footprint(footprint, ledger, given, step)
         if violation := mechanism.limits(operation, ledger, given):
             step.violations.append(violation)
-        if (reason := given.offline.get(footprint.device)) is not None:
-            step.violations.append(_offline(footprint.device, reason))
+        if footprint.device in given.offline:
+            step.violations.append(_offline(footprint.device, given.offline[footprint.device]))
         step.duration_s += mechanism.duration_s(operation, ledger)
         if footprint.doing is Doing.WAITING:  # other work may be quicker than was foreseen
             ledger.of(Temperatures).ahead_s += mechanism.duration_s(operation, ledger)
         flows = mechanism.flows(operation, ledger)
         _foresee(mechanism, operation, ledger, given.now_s)
-        poured = []
-        for flow in flows:
-            overrun = self._judge_overrun(flow, operation.device, ledger, given, step)
-            for change in _pour(flow, operation.device, ledger, given.now_s):
-                step.violations += self.judge_change(change, ledger, given)
-                self._note_reliance(step, self.book.on_change, change, ledger, given)
-                earlier = step.changes.get(change.vessel)
-                step.changes[change.vessel] = earlier.then(change) if earlier else change
-                if change.adds:
-                    poured.append((flow, change.arrived))
-            step.violations += overrun
-        if arrivals := arrivals_of(poured):
-            self._note_intakes(arrivals, step, ledger.of(Additions), given.now_s)
+        if flows:
+            self._play_flows(flows, operation.device, ledger, given, step)
         mechanism.carry_out(operation, ledger, given.now_s, "")
         mechanism.assume(operation, ledger, given)
         return flows
+
+    def _play_flows(
+        self,
+        flows: tuple[Flow, ...],
+        device: str,
+        ledger: Ledger,
+        given: Circumstances,
+        step: Rehearsed,
+    ) -> None:
+        book, poured = self.book, []
+        for flow in flows:
+            overrun = flow.overrun_nl and self._judge_overrun(flow, device, ledger, given, step)
+            for change in changes_by(flow, device, ledger, given.now_s):
+                step.violations += self.judge_change(change, ledger, given)
+                if book.judges_outcomes:
+                    self._note_reliance(step, book.on_change, change, ledger, given)
+                earlier = step.changes.get(change.vessel)
+                step.changes[change.vessel] = earlier.then(change) if earlier else change
+                if change.adds and (flow.target in book.on_intake or not given.is_throwaway):
+                    poured.append((flow, change.arrived))
+            step.violations += overrun or ()
+        if poured:
+            self._note_intakes(arrivals_of(poured), step, ledger.of(Additions), given.now_s)
 
     def _judge_overrun(
         self, flow: Flow, device: str, ledger: Ledger, given: Circumstances, step: Rehearsed
     ) -> list[Violation]:
         """Every limit must still hold if the daemon dies, and the pump runs on."""
-        if not flow.overrun_nl:
-            return []
         found, scratch = [], ledger.copy()
-        for change in _pour(flow.overrunning(), device, scratch, given.now_s):
+        for change in changes_by(flow.overrunning(), device, scratch, given.now_s):
             earlier = step.changes.get(change.vessel)
             whole = earlier.then(change) if earlier else change
             checks = self.book.on_step.get(change.vessel, [])
@@ -296,15 +312,17 @@ class Interlock:
         additions.note(arrivals, now_s)
 
     def _judge_footprint(
-        self, footprint: Footprint, ledger: Ledger, given: Circumstances
-    ) -> list[Violation]:
+        self, footprint: Footprint, ledger: Ledger, given: Circumstances, step: Rehearsed
+    ) -> None:
         device = footprint.device
-        checks = self.book.on_operation.get(device, [])
-        violations = _ask(checks, lambda check: check.operation(footprint, ledger, given))
-        is_unruled = device in self.layout.calibratable and device not in self.book.on_calibration
-        if footprint.needs_calibration and is_unruled:
-            violations += never_valid(device, ledger)
-        return violations
+        for check in self.book.on_operation.get(device, ()):  # as `_ask`, without its extra calls
+            try:
+                if violation := check.operation(footprint, ledger, given):
+                    step.violations.append(violation)
+            except Exception as error:
+                step.violations.append(_unanswered(check, error))
+        if footprint.needs_calibration and device in self._unruled:
+            step.violations += never_valid(device, ledger)
 
     def _is_reference(self, vessel: str, grant: Grant) -> bool:
         if grant is not Grant.REFERENCE:
@@ -319,7 +337,7 @@ class Interlock:
         ledger: Ledger,
         given: Circumstances,
     ) -> None:
-        if not self.book.judges_outcomes or step.violations or given.is_live:
+        if step.violations or given.is_live:
             return
 
         def note(check: Check) -> None:
@@ -370,42 +388,18 @@ def _foresee(mechanism: Mechanism[Any], operation: Operation, ledger: Ledger, no
         leases.let_run(ledger, mechanism.longest_s(operation, ledger), now_s)
 
 
-def _pour(flow: Flow, device: str, ledger: Ledger, now_s: float) -> list[Change]:
-    """Rules see the worse of what was asked for and what the plunger's steps come to."""
-
-    def held(vessel: str | None) -> Contents:
-        return ledger.contents(vessel or "").as_stepped()
-
-    source, target = flow.source, flow.target
-    source_before, target_before = held(source), held(target)
-    warmth = ledger.of(Temperatures).brought_by(flow, ledger, now_s)
-    lines = {each.name: held(each.name) for each in flow.line if each.name == line_of(device)}
-    moved, arrived = pour(ledger, flow, device, now_s, certain=True)
-    most, solids = moved.as_stepped().total.high, frozenset(arrived.solids)
-    added = Change(
-        target, target_before, held(target), True, most, flow.from_stock, solids, arrived=arrived
-    )
-    if warmth.hot:
-        added = added._replace(warmth=warmth)
-    if source is None or flow.empties or flow.from_tip:
-        return [added]
-    drawn = Change(source, source_before, held(source), False, 0 if flow.weight else most)
-    # Even a flush meets what it drives out.
-    met = [
-        Change(name, stood, stood.plus(moved), True, most, warmth=warmth)
-        for name, stood in lines.items()
-    ]
-    return [drawn, *met, added]
-
-
 def _ask(checks: list[Check], hook: Callable[[Check], Violation | None]) -> list[Violation]:
     violations = []
     for check in checks:
         try:
             violation = hook(check)
-        except Exception as error:  # a rule that cannot answer has not said yes
-            problem = f"The rule could not be judged: {error!r}."
-            violation = check.refuse(problem, "Tell the safety officer.")
+        except Exception as error:
+            violation = _unanswered(check, error)
         if violation:
             violations.append(violation)
     return violations
+
+
+def _unanswered(check: Check, error: Exception) -> Violation:
+    """A rule that cannot answer has not said yes."""
+    return check.refuse(f"The rule could not be judged: {error!r}.", "Tell the safety officer.")

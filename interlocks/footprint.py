@@ -45,6 +45,8 @@ class Sweep(NamedTuple):
                 return Contact(part, (x, y, z))
         if self.is_homing or self.envelope:
             return barrier.homing_contact(self.start_mm, self.end_mm)
+        if not self.via_mm:
+            return barrier.contact(self.start_mm, self.end_mm)
         for leg in pairwise((self.start_mm, *self.via_mm, self.end_mm)):
             if contact := barrier.contact(*leg):
                 return contact

@@ -1,5 +1,6 @@
 """The shape of the head, which changes with the nozzle in use and the tips that are on."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from protocol.geometry import Box, plus
@@ -14,8 +15,7 @@ class Shape(NamedTuple):
     bare, and counts as having its longest."""
 
     def with_tip(self, nozzle: str, length_mm: float) -> "Shape":
-        tips_mm = {**dict(self.tips_mm), nozzle: length_mm}
-        return self._replace(tips_mm=tuple(sorted(tips_mm.items())))
+        return _with_tip(self, nozzle, length_mm)
 
     def tip_mm(self, nozzle: str, layout: Layout) -> float:
         for name, length_mm in self.tips_mm:
@@ -26,6 +26,12 @@ class Shape(NamedTuple):
 
 
 UNSEEN = Shape()
+
+
+@lru_cache(256)
+def _with_tip(shape: Shape, nozzle: str, length_mm: float) -> Shape:
+    tips_mm = {**dict(shape.tips_mm), nozzle: length_mm}
+    return shape._replace(tips_mm=tuple(sorted(tips_mm.items())))
 
 
 class HeadPart(NamedTuple):

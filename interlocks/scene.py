@@ -77,7 +77,7 @@ def scene_of(layout: Layout, ledger: Ledger, shape: Shape | None = None) -> Scen
         shape or deck.shape,
         tuple(deck.moved.items()) if deck.moved else (),
         deck.were_lost,
-        tuple(deck.lids),
+        tuple(deck.lids) if deck.lids else (),
         _shaking(layout, settings) if settings else (),
     )
 

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from protocol.cie_tables import OBSERVER_AND_D65
 
@@ -122,7 +122,9 @@ def ciede2000_weights(
         + 0.32 * maths.cos(3 * hue + np.pi / 30)
         - 0.20 * maths.cos(4 * hue - 0.35 * np.pi)
     )
-    blueness = maths.exp(-(((maths.degrees(hue) - 275) / 25) ** 2))
+    from_blue = ((hue * (180 / np.pi) - 275) / 25) ** 2
+    is_near = from_blue < 50  # further off it is lost in rounding, and such tiny numbers are slow
+    blueness = maths.exp(-from_blue * is_near) * is_near
     return (
         1 + 0.015 * from_mid_grey / maths.sqrt(20 + from_mid_grey),
         1 + 0.045 * chroma,
@@ -133,17 +135,17 @@ def ciede2000_weights(
 
 def _chroma(a: Floats, b: Floats) -> Floats:
     """This and the next are several times as quick as `hypot` and `%`."""
-    return _floats(np.sqrt(a * a + b * b))
+    return np.sqrt(a * a + b * b)
 
 
 def _within_a_turn(radians: Floats) -> Floats:
-    return _floats(radians - 2 * np.pi * np.floor(radians / (2 * np.pi)))
+    return radians - 2 * np.pi * np.floor(radians / (2 * np.pi))
 
 
-def _ciede2000(a: ArrayLike, b: ArrayLike, *, both_ways: bool) -> Floats:
-    first, second = _floats(a), _floats(b)
-    l1, a1, b1 = first[..., 0], first[..., 1], first[..., 2]
-    l2, a2, b2 = second[..., 0], second[..., 1], second[..., 2]
+def _ciede2000(a: ArrayLike, b: ArrayLike, precision: DTypeLike, *, both_ways: bool) -> Floats:
+    first, second = np.asarray(a), np.asarray(b)
+    l1, a1, b1 = (first[..., axis].astype(precision) for axis in range(3))
+    l2, a2, b2 = (second[..., axis].astype(precision) for axis in range(3))
     stretch = 1.5 - vividness((_chroma(a1, b1) + _chroma(a2, b2)) / 2) / 2
     a1, a2 = a1 * stretch, a2 * stretch
     c1, c2 = _chroma(a1, b1), _chroma(a2, b2)
@@ -157,21 +159,21 @@ def _ciede2000(a: ArrayLike, b: ArrayLike, *, both_ways: bool) -> Floats:
     s_light, s_chroma, s_hue, rotation = ciede2000_weights((l1 + l2) / 2, (c1 + c2) / 2, hue, np)
     d_light, d_chroma = (l2 - l1) / s_light, (c2 - c1) / s_chroma
     d_hue = 2 * np.sqrt(c1 * c2) * np.sin(turn / 2) / s_hue
-    return _floats(np.sqrt(d_light**2 + d_chroma**2 + d_hue**2 + rotation * d_chroma * d_hue))
+    return np.asarray(np.sqrt(d_light**2 + d_chroma**2 + d_hue**2 + rotation * d_chroma * d_hue))
 
 
-def delta_e(a: ArrayLike, b: ArrayLike) -> Floats:
+def delta_e(a: ArrayLike, b: ArrayLike, precision: DTypeLike = np.float64) -> Floats:
     """The CIEDE2000 difference between CIELAB colours, after Sharma, Wu and Dalal (2005)."""
-    return _ciede2000(a, b, both_ways=False)
+    return _ciede2000(a, b, precision, both_ways=False)
 
 
-def delta_e_both_ways(a: ArrayLike, b: ArrayLike) -> Floats:
+def delta_e_both_ways(a: ArrayLike, b: ArrayLike, precision: DTypeLike = np.float64) -> Floats:
     """CIEDE2000, then its value the long way round the hue circle, along a new first axis.
 
     The formula jumps from one to the other as two hues pass through opposition. For hues within
     a right angle of each other the two are the same.
     """
-    return _ciede2000(a, b, both_ways=True)
+    return _ciede2000(a, b, precision, both_ways=True)
 
 
 def tristimulus_weights(wavelengths_nm: ArrayLike) -> Floats:

@@ -106,17 +106,14 @@ class Dosing:
         layout = self.layout
         if device in layout.pipettes:
             self.pipetting.over(device or "", target, ledger)
-        able = [
-            name
-            for name in ([device] if device else [*self._pumps, *self.pipettes_for(volume_nl)])
-            if (name, reagent) in self._stocks and layout.reaches(name, target)
-        ]
+        # Pipettes share their stocks, so only the most suitable is tried.
+        able = self._able([device] if device else self._pumps, reagent, target)
+        if not (able or device):
+            able = self._able(self.pipettes_for(volume_nl), reagent, target)[:1]
         if not able:
             who = f"{device} cannot" if device else f"No {self._any_doser} can"
             remedy = "Choose another vessel, or ask for it in a `manual` step."
             raise Unplannable("plumbing", f"{who} bring {reagent} to {target}.", remedy)
-        # Pipettes share their stocks, so only the most suitable is tried.
-        able = [name for name in able if name in self._pumps] or able[:1]
         options = [
             (name, source) for name in able for source in self._at_hand(name, reagent, ledger)
         ]
@@ -126,6 +123,10 @@ class Dosing:
             if low - slack - layout.vessels[source].dead_nl > needed_nl:
                 return name, source
         return options[-1]
+
+    def _able(self, dosers: list[str], reagent: str, target: str) -> list[str]:
+        stocks, reaches = self._stocks, self.layout.reaches
+        return [name for name in dosers if (name, reagent) in stocks and reaches(name, target)]
 
     def _at_hand(self, name: str, reagent: str, ledger: Ledger) -> list[str]:
         """A pump's stocks are on fixed tubes, which no lid closes."""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from interlocks.prediction.colour import ColourModel, PartsUl
 
 # Enough to share out the cost of each numpy call, and few enough that no client waits long.
-_WELLS_AT_ONCE = 4
+_WELLS_AT_ONCE = 16
 
 
 def describe_contents(held: Contents) -> dict[str, Any]:

@@ -14,19 +14,39 @@ from protocol.devices import Gantry
 from protocol.geometry import Point, minus
 from protocol.operations import Travel
 
+_KEPT = 2048
+
+
+class _Ways:
+    """In one scene, where the head goes between the same wells again and again."""
+
+    def __init__(self, scene: Scene, interlock: Interlock, gantry: Gantry) -> None:
+        self.layout, self._shape, self._gantry = scene.layout, scene.shape, gantry
+        self._router = Router(scene.clearance.travel, list(interlock.barriers(scene).values()))
+        self.above, self.between = lru_cache(_KEPT)(self._above), lru_cache(_KEPT)(self._between)
+
+    def to(self, point: Point) -> Travel:
+        name, lowered = self.layout.gantry_name, self._shape.lowered
+        return Travel(name, point, self._gantry.speed_mm_s, nozzle=lowered)
+
+    def _between(self, start: Point, end: Point) -> tuple[Travel, ...]:
+        return tuple(map(self.to, self._router.route(start, end)))
+
+    def _above(self, nozzle: str, solid: str, x: float, y: float) -> Point:
+        layout = self.layout
+        z = layout.solids[solid].high[2] + self._gantry.hover_mm
+        return minus((x, y, z + self._shape.tip_mm(nozzle, layout)), layout.nozzles[nozzle])
+
 
 class HeadMoves:
     def __init__(self, interlock: Interlock) -> None:
-        self._interlock, self.layout = interlock, interlock.layout
-        self._router = lru_cache(SCENES_KEPT)(self._make_router)
+        self.layout = interlock.layout
+        self._ways = lru_cache(SCENES_KEPT)(lambda scene: _Ways(scene, interlock, self.gantry))
 
     @property
     def gantry(self) -> Gantry:
         assert self.layout.gantry
         return self.layout.gantry
-
-    def _make_router(self, scene: Scene) -> Router:
-        return Router(scene.clearance.travel, list(self._interlock.barriers(scene).values()))
 
     def straight(
         self, end: Point, ledger: Ledger, *, inside: str | None = None, speed_mm_s: float = 0
@@ -51,14 +71,13 @@ class HeadMoves:
         if switches := lowered != shape.lowered:
             yield from self.rise(ledger)
             shape = shape._replace(lowered=lowered)
-        start, router = (
-            ledger.of(Head).last_known_mm,
-            self._router(scene_of(self.layout, ledger, shape)),
-        )
+        start = ledger.of(Head).last_known_mm
+        ways = self._ways(scene_of(self.layout, ledger, shape))
         # With no known start the interlock refuses, and says why.
-        points = router.route(start, end) if start else [end]
-        for point in points or [end] * switches:
-            yield Travel(self.layout.gantry_name, point, self.gantry.speed_mm_s, nozzle=lowered)
+        if start is None or (switches and start == end):
+            yield ways.to(end)
+        else:
+            yield from ways.between(start, end)
 
     def park(self, ledger: Ledger) -> Operations:
         if gantry := self.layout.gantry:
@@ -67,17 +86,19 @@ class HeadMoves:
 
     def above(self, nozzle: str, solid: str, x: float, y: float, ledger: Ledger) -> Point:
         """Clear of the whole rack, whose other tubes may be taller than the one at (x, y)."""
-        layout = scene_of(self.layout, ledger).layout
-        z = layout.solids[solid].high[2] + self.gantry.hover_mm
-        return minus((x, y, z + ledger.deck.shape.tip_mm(nozzle, layout)), layout.nozzles[nozzle])
+        return self._ways(scene_of(self.layout, ledger)).above(nozzle, solid, x, y)
 
-    def hover(self, nozzle: str, vessel: str, ledger: Ledger) -> Operations:
+    def hover(
+        self, nozzle: str, vessel: str, ledger: Ledger, at_mm: tuple[float, float] | None = None
+    ) -> Operations:
+        """Over its middle, unless another place is given."""
         yield from secure(vessel, self.layout, ledger)
-        mouth = scene_of(self.layout, ledger).layout.vessels[vessel].mouth
-        assert mouth
         yield from self.withdraw(ledger)
-        end = self.above(nozzle, mouth.solid, *mouth.centre_mm[:2], ledger)
-        yield from self.travel(end, ledger, nozzle)
+        ways = self._ways(scene_of(self.layout, ledger))
+        mouth = ways.layout.vessels[vessel].mouth
+        assert mouth
+        x, y = at_mm or mouth.centre_mm[:2]
+        yield from self.travel(ways.above(nozzle, mouth.solid, x, y), ledger, nozzle)
 
     def withdraw(self, ledger: Ledger) -> Operations:
         """Lift a nozzle that is down in a vessel."""

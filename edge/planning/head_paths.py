@@ -1,6 +1,5 @@
 """Finds a way for the head: straight if it can, else over, else around."""
 
-from functools import lru_cache
 from heapq import heappop, heappush
 from itertools import pairwise
 from math import dist
@@ -11,7 +10,6 @@ from protocol.geometry import Box, Point
 _CLEARANCE_MM = 1.0
 # Going around is quadratic in corners, and admission must stay quick.
 _MAX_OBSTRUCTIONS = 12
-_ROUTES_KEPT = 4096
 
 
 class Router:
@@ -20,10 +18,8 @@ class Router:
         ceiling = travel.high[2]
         tops = {barrier.extent.high[2] + _CLEARANCE_MM for barrier in barriers}
         self._heights = sorted({min(top, ceiling) for top in tops} | {ceiling})
-        # The head goes between the same wells again and again.
-        self.route = lru_cache(_ROUTES_KEPT)(self._route)
 
-    def _route(self, start: Point, end: Point) -> list[Point]:
+    def route(self, start: Point, end: Point) -> list[Point]:
         """The points after `start`. If there is no way, the plainest path, for the interlock to
         refuse with the name of what is in the way."""
         if start == end:

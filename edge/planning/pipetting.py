@@ -23,6 +23,9 @@ _IMMERSION_MM = 2.0
 class Pipetting:
     def __init__(self, interlock: Interlock, head: HeadMoves) -> None:
         self._interlock, self._head, self.layout = interlock, head, interlock.layout
+        self._room_nl = {
+            name: nanolitres(self.layout.stroke_ul(name)) for name in self.layout.pipettes
+        }
 
     def over(self, name: str, vessel: str, ledger: Ledger) -> Over:
         require_on_deck(vessel, self.layout, ledger)
@@ -40,9 +43,7 @@ class Pipetting:
 
     def largest_nl(self, name: str, ledger: Ledger) -> int:
         """What any of its tips can take at once."""
-        return largest_nl(
-            ledger, name, self.layout.pipettes[name], nanolitres(self.layout.stroke_ul(name))
-        )
+        return largest_nl(ledger, name, self.layout.pipettes[name], self._room_nl[name])
 
     def transfer(
         self,
@@ -172,14 +173,7 @@ class Pipetting:
         return scene_of(self.layout, ledger).layout.channels[name]
 
     def _go_over(self, name: str, vessel: str, over: Over, ledger: Ledger) -> Operations:
-        (x, y, _), nozzle = over, self.layout.pipettes[name].nozzle
-        mouth = scene_of(self.layout, ledger).layout.vessels[vessel].mouth
-        assert mouth
-        yield from secure(vessel, self.layout, ledger)
-        yield from self._head.withdraw(ledger)
-        yield from self._head.travel(
-            self._head.above(nozzle, mouth.solid, x, y, ledger), ledger, nozzle
-        )
+        return self._head.hover(self.layout.pipettes[name].nozzle, vessel, ledger, over[:2])
 
     def _dip_mm(self, name: str, over: Over, volume_nl: int, ledger: Ledger) -> float:
         """Just under the lowest that the surface can be afterwards. A vessel that narrows towards

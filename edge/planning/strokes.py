@@ -30,6 +30,12 @@ class Strokes:
         self._wastes = [
             name for name, place in self.layout.vessels.items() if place.role == "waste"
         ]
+        self._changes_liquid = {
+            name
+            for name, pump in self.layout.pumps.items()
+            if pump.wash_with
+            or len({self.layout.vessels[inlet].holds or inlet for inlet in pump.inlets}) > 1
+        }
 
     def aim(self, pump: Pump, vessel: str, ledger: Ledger) -> Operations:
         if vessel not in pump.outlets and pump.nozzle:
@@ -93,10 +99,10 @@ class Strokes:
     def flush(self, name: str, source: str, ledger: Ledger, given: Circumstances) -> Operations:
         """Fill the nozzle's tube from this source. A dose pushes out what the tube holds, which
         after a wash or another reagent is not what was asked for."""
-        pump, so_far = self.layout.pumps[name], ledger.of(Syringes).flushes.get(name, Flush(""))
-        liquids = {self.layout.vessels[inlet].holds or inlet for inlet in pump.inlets}
-        if source not in pump.inlets or not (pump.wash_with or len(liquids) > 1):
+        pump = self.layout.pumps[name]
+        if source not in pump.inlets or name not in self._changes_liquid:
             return
+        so_far = ledger.of(Syringes).flushes.get(name, Flush(""))
         hold_up_ul = pump.hold_up_at(pump.nozzle_port) or 0
         total_nl = nanolitres(max(pump.prime_ul, _FLUSH_PER_HOLD_UP * hold_up_ul))
         is_same = so_far[:2] == (source, pump.nozzle_port)

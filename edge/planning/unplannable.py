@@ -23,6 +23,7 @@ class Unplannable(Exception):
 def stroke_volumes_nl(volume_nl: int, largest_nl: int) -> list[int]:
     """A dose in as few strokes as will do, all of nearly one size."""
     strokes = ceil(volume_nl / largest_nl)
-    if strokes > MAX_STROKES:
-        strokes = 1  # the interlock refuses this as too large, with every limit that it breaks
+    # The interlock refuses one that is too large, with every limit that it breaks.
+    if strokes == 1 or strokes > MAX_STROKES:
+        return [volume_nl]
     return [volume_nl // strokes + (index < volume_nl % strokes) for index in range(strokes)]

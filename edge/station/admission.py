@@ -250,11 +250,13 @@ class Admission:
     ) -> Rehearsal:
         has_learnt = self._rules.has_learnt
         promised = (v for other in self._book.open.values() for v in other.record.vessels if v)
+        given = self._devices.circumstances(action.approved if action else frozenset())
+        given.is_throwaway = action is None  # a queued one's ledger goes on to the next
         rehearsal = Rehearsal(
             self._rules.planner_for(request.run),
             request,
             ledger if has_learnt else ledger.copy(),
-            self._devices.circumstances(action.approved if action else frozenset()),
+            given,
             vessels=action.record.vessels if action else (),
             taken=frozenset(promised),
         )

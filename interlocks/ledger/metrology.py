@@ -55,7 +55,8 @@ class Metrology(Part):
 
     def count_use(self, device: str) -> None:
         if last := self.calibrations.get(device):
-            self.amend(device, uses=last.uses + 1, uses_since_check=last.uses_since_check + 1)
+            uses, since = last.uses + 1, last.uses_since_check + 1
+            self.calibrations[device] = last._replace(uses=uses, uses_since_check=since)
 
     def rely_on(self, pumps: Iterable[str], action: str) -> None:
         """The action is suspect if one of these pumps fails its next check."""

@@ -26,6 +26,7 @@ class Thing(NamedTuple):
 
 
 @lru_cache(4096)
+@lru_cache(4096)
 def holder_of(vessel: str) -> Thing:
     """What `station.toml` declares, for this vessel to exist."""
     if pump := pump_of(vessel):

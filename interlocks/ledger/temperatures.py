@@ -102,6 +102,8 @@ class Temperatures(Part):
 
     def pour(self, flow: Flow, ledger: "Ledger", now_s: float) -> None:
         """However little of it there is, since it is that hot where it lands."""
+        if not (self.on or self.past or self.kept):
+            return
         if self.kept and pump_of(flow.target) and not ledger.contents(flow.target).total.high:
             self.kept.pop(flow.target, None)  # a syringe's or tip's warmth left with its liquid
         warmth = self.brought_by(flow, ledger, now_s)

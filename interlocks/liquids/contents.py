@@ -89,15 +89,23 @@ class Contents(NamedTuple):
         """Each interval widened to take in what the plungers' whole steps came to."""
         if not (rounding := self.metered.rounding):
             return self
-        parts = {name: _widened(part, rounding.get(name, 0)) for name, part in self.parts.items()}
-        return self._replace(total=_widened(self.total, sum(rounding.values())), parts=parts)
+        parts = dict(self.parts)
+        for name, by_nl in rounding.items():
+            if name in parts:
+                parts[name] = _widened(parts[name], by_nl)
+        return Contents(self.stepped_total, parts, *self[2:])
+
+    @property
+    def stepped_total(self) -> Amount:
+        rounding = self.metered.rounding
+        return _widened(self.total, sum(rounding.values())) if rounding else self.total
 
     def plus(self, added: "Contents") -> "Contents":
         parts = dict(self.parts)
         for reagent, amount in added.parts.items():
-            parts[reagent] = _sum(parts.get(reagent, NOTHING), amount)
+            parts[reagent] = _sum(parts[reagent], amount) if reagent in parts else amount
         return Contents(
-            _sum(self.total, added.total),
+            _sum(self.total, added.total) if self.total is not NOTHING else added.total,
             parts,
             self.traces | added.traces,
             self.unchecked | added.unchecked,
@@ -113,6 +121,11 @@ class Contents(NamedTuple):
         """What is drawn off and what stays, taking the liquid to be well mixed."""
         low, high, slack = self.total
         left = Amount(max(0, low - taken.high), max(0, high - taken.low), slack + taken.slack)
+        rest = self.traces, self.unchecked, self.suspect, self.provenance
+        if len(self.parts) == 1 and not self.solids:
+            (reagent,) = self.parts
+            remains = Contents(left, {reagent: left} if left.high else {}, *rest, self.metered)
+            return Contents(taken, {reagent: taken}, *rest), remains
         least = min(1.0, taken.low / high) if high else 0.0
         most = min(1.0, taken.high / low) if low else 1.0
         drawn_solids = left_solids = NO_SOLIDS
@@ -122,19 +135,14 @@ class Contents(NamedTuple):
             loose = loose_nl(known)  # so much of what is drawn, or of what stays, may be no liquid
             least = min(1.0, max(0, taken.low - loose) / high) if high else 0.0
             most = min(1.0, taken.high / (low - loose)) if low > loose else 1.0
-        if len(self.parts) == 1 and not self.solids:
-            (reagent,) = self.parts
-            drawn_parts, left_parts = {reagent: taken}, {reagent: left}
-        else:
-            drawn_parts, left_parts = {}, {}
-            for reagent, part in self.parts.items():
-                # An error in any other part changes this one's share of what is drawn.
-                fullest = part.high + part.slack
-                richest = fullest / max(fullest, low - slack, 1)
-                error = rounded_up((taken.slack + slack * most) * richest)
-                drawn_parts[reagent] = _share(part, least, most, error, taken.high)
-                left_parts[reagent] = _share(part, 1 - most, 1 - least, error, left.high)
-        rest = (self.traces, self.unchecked, self.suspect, self.provenance)
+        drawn_parts, left_parts = {}, {}
+        for reagent, part in self.parts.items():
+            # An error in any other part changes this one's share of what is drawn.
+            fullest = part.high + part.slack
+            richest = fullest / max(fullest, low - slack, 1)
+            error = rounded_up((taken.slack + slack * most) * richest)
+            drawn_parts[reagent] = _share(part, least, most, error, taken.high)
+            left_parts[reagent] = _share(part, 1 - most, 1 - least, error, left.high)
         left_parts = {reagent: part for reagent, part in left_parts.items() if part.high}
         drawn, stays = self.metered.divided(self.parts, least, most)
         return (
@@ -182,7 +190,9 @@ def _sum(a: Amount, b: Amount) -> Amount:
 
 def _widened(amount: Amount, by_nl: float) -> Amount:
     low, high, slack = amount
-    return Amount(max(0, low + min(0, by_nl)), high + max(0, by_nl), slack)
+    if by_nl < 0:
+        return Amount(max(0, low + by_nl), high, slack)
+    return Amount(low, high + by_nl, slack) if by_nl else amount
 
 
 def _share(part: Amount, least: float, most: float, error: float, ceiling: float) -> Amount:

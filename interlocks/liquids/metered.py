@@ -21,6 +21,8 @@ class Metered(NamedTuple):
     def plus(self, other: "Metered") -> "Metered":
         if not (other.unproven or other.rounding):
             return self
+        if self is UNMETERED:
+            return other
         unproven = dict(self.unproven)
         for pump, volumes in other.unproven.items():
             unproven[pump] = _added(unproven[pump], volumes) if pump in unproven else volumes
@@ -70,4 +72,7 @@ def by_stroke(pump: str, parts: Mapping[str, Amount], rounding_nl: int) -> Meter
 def _added(some: ByReagent, more: ByReagent) -> ByReagent:
     if not more:
         return some
-    return {**some, **{name: some.get(name, 0) + volume for name, volume in more.items()}}
+    summed = dict(some)
+    for name, volume in more.items():
+        summed[name] = summed.get(name, 0) + volume
+    return summed

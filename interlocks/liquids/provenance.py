@@ -28,6 +28,8 @@ class Provenance(NamedTuple):
     def plus(self, other: "Provenance") -> "Provenance":
         if other == self:
             return self
+        if self is NO_PROVENANCE and len(other.origins) <= _MAX_ORIGINS:
+            return other
         origins = self.origins | other.origins
         if len(origins) > _MAX_ORIGINS:
             origins = frozenset(sorted(origins)[:_MAX_ORIGINS])
@@ -40,7 +42,7 @@ class Provenance(NamedTuple):
 
     def as_stock(self) -> "Provenance":
         """A bottle is there for anyone to draw on."""
-        return self._replace(origins=self.origins - {RECORDED})
+        return Provenance(self.lots, self.origins - {RECORDED}, self.drifted, self.interrupted)
 
     def lots_of(self, reagent: str) -> list[str]:
         return sorted(lot for name, lot in self.lots if name == reagent)

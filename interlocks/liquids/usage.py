@@ -26,6 +26,9 @@ class Usage(NamedTuple):
         return self.total_nl - self.marks[first][1] if first < len(self.marks) else 0
 
 
+UNUSED = Usage()
+
+
 def _thinned(marks: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
     """Merge the two bursts that are closest for their age. Use only ever moves later in time."""
     if len(marks) < _MAX_MARKS:

@@ -1,6 +1,7 @@
 """Syringe pumps: with a valve to refill through, or with a barrel that is loaded by hand."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from math import ceil, floor
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from interlocks.scene import scene_of
 from protocol import events
 from protocol.devices import Pump, ValvePort
 from protocol.events import Amount, Began, Event, Flow
-from protocol.layout import pump_of, syringe_of, tube_of
+from protocol.layout import Layout, pump_of, syringe_of, tube_of
 from protocol.operations import Draw, Grant, Initialise, Push
 from protocol.records import Dose, Violation
 from protocol.volume import microlitres, nanolitres, spoken
@@ -86,6 +87,10 @@ def _gain(push: Push, pump: Pump) -> float:
 class SyringeMechanism(Mechanism[Stroke]):
     operations = (Draw, Push, Initialise)
     part = Syringes
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout)
+        self._tube_at = cache(partial(tube_at, layout=layout))
 
     def footprint(self, operation: Stroke, ledger: Ledger, given: Circumstances) -> Footprint:
         is_metered = not isinstance(operation, Initialise) and operation.calibrated
@@ -253,7 +258,7 @@ class SyringeMechanism(Mechanism[Stroke]):
             dips=dips,
             carry_over_nl=carry_over_nl,
             dips_stock=dips and self._role(draw.source) == "source",
-            tube=tube_at(draw.device, draw.port, self.layout, inward=True),
+            tube=self._tube_at(draw.device, draw.port, inward=True),
             film_nl=film_of(syringe, liquid, carry_over_nl, ledger.vessels)
             if carry_over_nl
             else None,
@@ -261,7 +266,7 @@ class SyringeMechanism(Mechanism[Stroke]):
         )
 
     def _push(self, push: Push, pump: Pump, ledger: Ledger) -> Flow:
-        role, tube = self._role(push.target), tube_at(push.device, push.port, self.layout)
+        role, tube = self._role(push.target), self._tube_at(push.device, push.port)
         rate_ul_s = rate_at(push.speed_ul_s, push.device, _gain(push, pump), self.layout)
         if pump.barrel:
             return Flow(
@@ -297,7 +302,7 @@ class SyringeMechanism(Mechanism[Stroke]):
 
     def _expel(self, initialise: Initialise, pump: Pump, ledger: Ledger) -> tuple[Flow, ...]:
         syringe, target = syringe_of(initialise.device), initialise.target
-        tube = tube_at(initialise.device, initialise.port, self.layout)
+        tube = self._tube_at(initialise.device, initialise.port)
         if syringe in ledger.vessels.contents:
             held = ledger.contents(syringe).total
             flow = Flow(target, held, syringe, empties=True, may_be_air=True, tube=tube)

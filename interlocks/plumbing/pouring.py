@@ -7,7 +7,7 @@ from interlocks.ledger.temperatures import Temperatures
 from interlocks.liquids.contents import EMPTY, NOTHING, Contents
 from interlocks.liquids.metered import by_stroke
 from interlocks.liquids.solids import NO_SOLIDS
-from interlocks.liquids.usage import Usage
+from interlocks.liquids.usage import UNUSED
 from interlocks.plumbing import carry_over, joined_tubes, suspension, tubes
 from interlocks.plumbing.scooping import scoop
 from protocol.events import Amount, Flow
@@ -73,7 +73,7 @@ def pour(ledger: Ledger, flow: Flow, device: str, now_s: float, *, certain: bool
     vessels.contents[flow.target] = target.plus(arriving if certain else arriving.perhaps())
     if flow.from_stock:
         for reagent, part in moved.as_stepped().parts.items():
-            vessels.usage[reagent] = vessels.usage.get(reagent, Usage()).plus(part.high, now_s)
+            vessels.usage[reagent] = vessels.usage.get(reagent, UNUSED).plus(part.high, now_s)
     return Poured(moved, arriving)
 
 
@@ -116,8 +116,8 @@ def _take(ledger: Ledger, flow: Flow, source: str, device: str, *, certain: bool
     held = vessels.held(source)
     if held.solids and not flow.empties:
         held = suspension.in_batches(vessels, source)
-    if flow.dips:
-        held = held._replace(traces=held.traces | vessels.held(flow.target).traces)
+    if flow.dips and (brought := vessels.held(flow.target).traces):
+        held = held._replace(traces=held.traces | brought)
     if flow.empties:
         moved, left = held, _left_in_syringe(vessels, flow, source, held, certain=certain)
     else:
@@ -150,9 +150,8 @@ def _metered(flow: Flow, pump: str, moved: Contents, left: Contents) -> tuple[Co
     if flow.rounding_nl or not flow.from_stock:
         stroke = by_stroke(pump, moved.parts, -flow.rounding_nl)
         left = left._replace(metered=left.metered.plus(stroke))
-    moved = moved._replace(
-        unchecked=moved.unchecked | {pump},
-        provenance=moved.provenance.as_stock() if flow.from_stock else moved.provenance,
-        metered=moved.metered.plus(by_stroke(pump, moved.parts, flow.rounding_nl)),
-    )
+    total, parts, traces, unchecked, suspect, provenance, metered, solids = moved
+    provenance = provenance.as_stock() if flow.from_stock else provenance
+    metered = metered.plus(by_stroke(pump, parts, flow.rounding_nl))
+    moved = Contents(total, parts, traces, unchecked | {pump}, suspect, provenance, metered, solids)
     return moved, left

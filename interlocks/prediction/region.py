@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from protocol.colour import Floats, ciede2000_weights, delta_e, delta_e_both_ways, vividness
 
@@ -29,7 +30,10 @@ _SOLID = np.vstack([_SURFACE, *(depth * _sphere(400) for depth in (0.2, 0.4, 0.6
 _SMALL = 3.0
 _VIVID = 15.0
 # A plate of uncertain wells has millions of points, and the formula makes dozens of arrays of them.
-_POINTS_AT_ONCE = 8192
+_POINTS_AT_ONCE = 16384
+# Single precision is several times as quick. It is out by far less than this, in ΔE00.
+_ROUGHNESS = 0.005
+_FEW_POINTS = 500
 
 
 def local_metric(lab: Floats) -> Floats:
@@ -92,11 +96,34 @@ def distance_ranges(pairs: Sequence[tuple[Region, Floats]]) -> list[tuple[float,
         at_once = _POINTS_AT_ONCE // len(tried)
         for first in range(0, len(indices), at_once):
             which = indices[first : first + at_once]
-            points, lab = centres[which, None] + tried @ axes[which], labs[which, None]
-            found = delta_e_both_ways(lab, points) if opposes else delta_e(lab, points)[None]
-            nearest[which], furthest[which] = found.min(axis=(0, 2)), found.max(axis=(0, 2))
+            points = centres[which, None] + tried @ axes[which]
+            nearest[which], furthest[which] = _extremes(labs[which], points, opposes)
     extremes = zip(pairs, nearest.tolist(), furthest.tolist(), strict=True)
     return [region.widened(lab, low, high) for (region, lab), low, high in extremes]
+
+
+def _extremes(labs: Floats, points: Floats, opposes: bool) -> tuple[Floats, Floats]:
+    """For each colour, the least and the most ΔE00 to its own row of points."""
+
+    def distances(a: Floats, b: Floats, precision: DTypeLike = np.float64) -> Floats:
+        return delta_e_both_ways(a, b, precision) if opposes else delta_e(a, b, precision)[None]
+
+    if points[..., 0].size > _FEW_POINTS:
+        # A rough pass finds the few points that could be an extreme, and those are worked out.
+        lows, highs = _span(distances(labs[:, None], points, np.float32), axis=0)
+        least, most = lows.min(axis=1, keepdims=True), highs.max(axis=1, keepdims=True)
+        rows, columns = np.nonzero(~((lows > least + _ROUGHNESS) & (highs < most - _ROUGHNESS)))
+        lows, highs = _span(distances(labs[rows], points[rows, columns]), axis=0)
+        starts = rows.searchsorted(np.arange(len(labs)))
+        found = np.minimum.reduceat(lows, starts), np.maximum.reduceat(highs, starts)
+        # They disagree if rounding took a point over one of the formula's jumps.
+        if np.abs(np.array(found) - np.hstack([least, most]).T).max() < _ROUGHNESS / 4:
+            return found
+    return _span(distances(labs[:, None], points), axis=(0, 2))
+
+
+def _span(values: Floats, axis: int | tuple[int, int]) -> tuple[Floats, Floats]:
+    return values.min(axis=axis), values.max(axis=axis)
 
 
 def _may_oppose(labs: Floats, centres: Floats, axes: Floats) -> list[bool]:

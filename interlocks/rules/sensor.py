@@ -86,7 +86,7 @@ class SensorCheck(Check):
         if not applies:
             return None
         # A bad setting must not stand in the way of the one that puts it right.
-        if self._commanded.is_set_by(footprint):
+        if footprint.command and self._commanded.is_set_by(footprint):
             return self._breach(given.sensors.get(self.rule.sensor))
         return self._hindrance(ledger, given)
 
@@ -120,7 +120,10 @@ class SensorCheck(Check):
         """Both what was commanded and a reading taken since must be in range. A rehearsal takes
         it that the reading will follow; the operation itself waits until it has."""
         sensor, commanded = self.rule.sensor, self._commanded
-        state, values = given.sensors.get(sensor), commanded.values(ledger, given.now_s)
+        state = given.sensors.get(sensor)
+        if not (commanded.controls or given.is_live):
+            return self._breach(state)
+        values = commanded.values(ledger, given.now_s)
         for value in values:
             if violation := self._out_of_range(value, "has been commanded to"):
                 return violation

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, dataclass_transform
+
+T = TypeVar("T")
 
 
 class Amount(NamedTuple):
@@ -40,7 +42,13 @@ class Weight:
     """The most that may have gone in, if it is never weighed."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass_transform(frozen_default=True)
+def _frozen_by_its_type(kind: type[T]) -> type[T]:
+    """Only mypy refuses to change it. With so many fields, a frozen one is slow to make."""
+    return dataclass(slots=True, unsafe_hash=True)(kind)
+
+
+@_frozen_by_its_type
 class Flow:
     """The liquid, or the dry solid, that an operation moves."""
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from interlocks.prediction.region import Region, local_metric
+from interlocks.prediction import region as region_module
+from interlocks.prediction.region import Region, distance_ranges, local_metric
 from protocol.colour import delta_e
 
 
@@ -34,6 +35,26 @@ def test_every_colour_in_a_region_is_within_its_range(place, trials=250):
         low, high = region.distance_range(target)
         assert low <= distances.min()
         assert distances.max() <= high
+
+
+@pytest.mark.parametrize("rough_error", [0, 1])
+def test_the_rough_pass_changes_no_range_even_if_it_goes_wrong(monkeypatch, rough_error):
+    rng, pairs = np.random.default_rng(2), []
+    for _ in range(60):
+        centre = np.array([rng.uniform(5, 100), *rng.normal(0, rng.choice([2, 10, 40]), 2)])
+        region = Region(centre, local_metric(centre), 0.2 * 100 ** rng.random())
+        pairs += [(region, lab) for lab in (centre, rng.uniform([0, -80, -80], [100, 80, 80]))]
+
+    def erring(a, b, precision):
+        found = delta_e(a, b, precision)
+        if precision is np.float32:
+            found[:, 7] += 1000 * rough_error
+        return found
+
+    monkeypatch.setattr(region_module, "delta_e", erring)
+    quick = distance_ranges(pairs)
+    monkeypatch.setattr(region_module, "_FEW_POINTS", np.inf)
+    assert np.array(quick) == pytest.approx(np.array(distance_ranges(pairs)), abs=1e-12)
 
 
 def test_the_range_is_not_needlessly_wide():
