@@ -44,6 +44,7 @@ BAD_RULES = [
     "format = 1\n" + _ZONE.format(0) + "".join(f"k{n}=1\n" for n in range(50_000)),
     "a" + ".a" * 200_000 + " = 1",
     "a = " + "[" * 200_000,
+    "format = 1\n" + (_ZONE.format(0) + "k = [\n" * 3000) * 25,
 ]
 
 
@@ -130,7 +131,17 @@ WORST: dict[str, Worst] = {
         [{"text": MOST_RULES, "actions": 100_000}],
         tuple({"text": text} for text in BAD_RULES),
     ),
+    "rules.edit": Worst(
+        "safety_officer",
+        [
+            {"text": MOST_RULES, "name": "z999", "keys": {"vessels": ["plate/*"] * 1000}},
+            *({"text": text, "name": "z0", "keys": {"max_ul": 1}} for text in BAD_RULES),
+        ],
+    ),
     "rules.get": Worst("observer", [{}]),
+    "rules.review": Worst(
+        "safety_officer", [{"text": MOST_RULES}], tuple({"text": text} for text in BAD_RULES)
+    ),
     "run.close": Worst(
         "coordinator",
         [{"run": LARGE_RUN, "claim": {"action": LONG_ACTION, "results": {"lab": [1.5] * 70_000}}}],

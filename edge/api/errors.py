@@ -24,8 +24,12 @@ _MAX_CHARACTERS = 2000
 class RpcError(Exception):
     def __init__(self, code: int, message: str, **data: object) -> None:
         super().__init__(message[:_MAX_CHARACTERS])
-        data = {k: v[:_MAX_CHARACTERS] if isinstance(v, str) else v for k, v in data.items()}
+        data = _shortened(data)
         self.body = {"code": code, "message": str(self), **({"data": data} if data else {})}
+
+
+def _shortened(data: dict[str, object]) -> dict[str, object]:
+    return {k: v[:_MAX_CHARACTERS] if isinstance(v, str) else v for k, v in data.items()}
 
 
 @contextmanager
@@ -37,9 +41,9 @@ def as_rpc_errors(method: str, client: str) -> Iterator[None]:
     except InputError as error:
         raise RpcError(BAD_PARAMS, str(error), field=error.field) from None
     except FileError as error:
-        raise RpcError(
-            BAD_PARAMS, f"text: {error}", field="text", line=error.line, key=error.key
-        ) from None
+        mistakes = [_shortened(each._asdict()) for each in error.mistakes]
+        where = {"field": "text", "line": error.line, "key": error.key}
+        raise RpcError(BAD_PARAMS, f"text: {error}", **where, mistakes=mistakes) from None
     except NotAllowed as error:
         raise RpcError(NOT_ALLOWED, str(error)) from None
     except IdConflict as error:

@@ -135,6 +135,7 @@ def apply(
             before, named, mistake = str(error).partition(f"text: {RULES_FILE}")
             if before or not named:
                 raise
+            mistake = mistake.replace(f"\n{RULES_FILE}", f"\n{file.name}")
             fail(f"{file.name}{mistake}\nThe rules in force have not changed.", BAD_INPUT)
 
     typer.echo(f"The rules are in force. Their hash is {with_station(directory, send)}.")

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from edge.files.toml_file import located, parse, tidy
+from edge.files.rule_mistakes import blanks_in, mistakes_in
+from edge.files.toml_file import FileError, located, parse, tidy
 from edge.files.validation import require_modest, validate
 from interlocks.ledger.governance import RULES_FILE
 from interlocks.rulebook import RULES_FORMAT, RUN_PREFIX, RuleBook, RulesFile
@@ -13,8 +14,6 @@ from protocol.model import InputError
 
 # An example may give the contents of every well.
 _MAX_KEYS = 2048
-BLANK = "FILL IN"
-"""Stands in a drafted rule for a limit that the safety officer must give."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,15 @@ class Rules:
 def parse_rules(text: str, layout: Layout, name: str = RULES_FILE) -> Rules:
     """Raises FileError unless every rule fits the station. Does not run the examples."""
     text = tidy(text)
+    try:
+        return _parse(text, layout, name)
+    except FileError as error:
+        if error.key != "format":  # what another format allows is not known here
+            error.add(mistakes_in(text, layout))
+        raise
+
+
+def _parse(text: str, layout: Layout, name: str) -> Rules:
     data = parse(name, text, RULES_FORMAT)
     with located(name, text):
         if data.keys() <= {"format", "rule", "test"} and not data.get("rule"):
@@ -44,10 +52,8 @@ def parse_rules(text: str, layout: Layout, name: str = RULES_FILE) -> Rules:
 
 def _require_filled_in(rules: object) -> None:
     for index, rule in enumerate(rules if isinstance(rules, list) else ()):
-        for key, value in rule.items() if isinstance(rule, dict) else ():
-            if value == BLANK and key not in ("name", "why"):
-                problem = "is still to be filled in: write your limit, as a number with no quotes"
-                raise InputError(problem, "rule", index, key)
+        for error in blanks_in(rule):
+            raise error.under("rule", index)
 
 
 def rules_schema() -> dict[str, Any]:

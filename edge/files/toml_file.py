@@ -3,45 +3,51 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from edge.files.toml_syntax import STRING_OR_COMMENT, blame
 from protocol.model import InputError
 
 MAX_FILE_BYTES = 512 * 1024
+MAX_MISTAKES = 50
 
 _HEADER = re.compile(r"\s*(\[\[?)\s*([\w.\-\"' ]+?)\s*\]\]?\s*(?:#.*)?$")
 _KEY = re.compile(r"\s*([\w.\-\"'/ ]+?)\s*=")
 _MAX_KEY_PARTS = 16
 _DOTS_AND_WHAT_HIDES_THEM = re.compile(
-    r"""\.|(?P<end>[\n,=])|\#[^\n]*+
-    |"{3}(?:[^"\\]++|\\.|"(?!""))*+"{0,5}|'{3}(?:[^']++|'(?!''))*+'{0,5}
-    |"(?:[^"\\\n]++|\\.)*+"?|'[^'\n]*+'?""",
-    re.DOTALL | re.VERBOSE,
+    r"\.|(?P<end>[\n,=])|" + STRING_OR_COMMENT, re.DOTALL | re.VERBOSE
 )
 
-# What to write instead, by the look of a line that is not TOML. The first that fits is given.
-_ADVICE = {
-    r"[“”„‘’]": 'Use straight quotes, "like these"',
-    r"[\u00a0\u2013\u2212]": "Retype its spaces and minus signs: one is a word processor's",
-    r"^\[(rule|test)\]": "Use two brackets on each side: [[rule]] or [[test]]",
-    r"^\w+\s*:": "Write key = value, not a colon",
-    r"(?i)=\s*(yes|no|on|off|(?-i:True|TRUE|False|FALSE))\s*$": "Write true or false",
-    r"=\s*[-+]?(\d+[, ']\d|\.\d)[\d.,' ]*$": "Write numbers as 1500 or 0.5, with no comma or space",
-    r"=\s*[-+]?[\d._]+\s*(%|°?[^\W\d_]+)$": "Write the number alone, in the key's own unit",
-    r"^\w+\s*=\s*(?!true|false)[^\W\d][^\"']*$": 'Put text in quotes, "like this"',
-}
+
+class Mistake(NamedTuple):
+    line: int | None
+    key: str
+    problem: str
+
+    def in_words(self, file: str) -> str:
+        place = f"{file}, line {self.line}" if self.line else file
+        return ": ".join(filter(None, (place, self.key, self.problem)))
 
 
 class FileError(Exception):
     """A file cannot be used. The message gives the file, and the line and key where known."""
 
     def __init__(self, file: str, problem: str, line: int | None = None, key: str = "") -> None:
-        place = f"{file}, line {line}" if line else file
-        super().__init__(": ".join(filter(None, (place, key, problem))))
-        self.line, self.key = line, key
+        self.file, self.line, self.key = file, line, key
+        self.mistakes = [Mistake(line, key, problem)]
+        super().__init__(self.mistakes[0].in_words(file))
+
+    def add(self, others: Iterable[Mistake]) -> None:
+        """Its message then tells of them too: one for each line, in the file's order."""
+        by_line: dict[int, Mistake] = {}
+        for each in (*self.mistakes, *others):
+            by_line.setdefault(each.line or 0, each)
+        self.mistakes = [by_line[line] for line in sorted(by_line)][:MAX_MISTAKES]
+        self.line, self.key, _ = self.mistakes[0]
+        self.args = ("\n".join(each.in_words(self.file) for each in self.mistakes),)
 
 
 def read_text(path: Path) -> str:
@@ -65,15 +71,12 @@ def newer_format(version: int, newest: int) -> str:
 
 
 def parse(file: str, text: str, newest_format: int) -> dict[str, Any]:
-    _require_short_keys(file, text)
+    require_short_keys(file, text)
     try:
         data = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        where = re.search(r" \(at line (\d+), column \d+\)$", str(error))
-        line = int(where[1]) if where else max(1, len(text.splitlines()))
-        problem = str(error)[: where.start() if where else None]
-        quoted = text.split("\n")[line - 1].strip()[:80]
-        raise FileError(file, f"not valid TOML: {_advised(problem, quoted)}", line) from None
+        line, problem = blame(text, error)
+        raise FileError(file, f"not valid TOML: {problem}", line) from None
     except (RecursionError, ValueError):
         raise FileError(file, "has values that are nested too deeply or too long") from None
     if not data:
@@ -81,11 +84,11 @@ def parse(file: str, text: str, newest_format: int) -> dict[str, Any]:
     version = data.get("format")
     if isinstance(version, int) and version > newest_format:
         problem = newer_format(version, newest_format)
-        raise FileError(file, problem, _line_of(text, ("format",)), "format")
+        raise FileError(file, problem, line_of(text, ("format",)), "format")
     return data
 
 
-def _require_short_keys(file: str, text: str) -> None:
+def require_short_keys(file: str, text: str) -> None:
     """tomllib takes time and memory by the square of the number of parts in a dotted key."""
     dots = 0
     for token in _DOTS_AND_WHAT_HIDES_THEM.finditer(text):
@@ -95,24 +98,16 @@ def _require_short_keys(file: str, text: str) -> None:
             raise FileError(file, f"a key has at most {_MAX_KEY_PARTS} dotted parts", line)
 
 
-def _advised(problem: str, line: str) -> str:
-    if problem == "Cannot overwrite a value":
-        return f"this key is given twice: {line}\nRemove one, or add the heading that is missing."
-    code = line.partition("#")[0].rstrip()
-    advice = next((f"\n{words}." for look, words in _ADVICE.items() if re.search(look, code)), "")
-    return f"{problem}: {line}{advice}"
-
-
 @contextmanager
 def located(file: str, text: str) -> Iterator[None]:
     """Turns an InputError into a FileError that points at its line."""
     try:
         yield
     except InputError as error:
-        raise FileError(file, error.problem, _line_of(text, error.path), error.field) from None
+        raise FileError(file, error.problem, line_of(text, error.path), error.field) from None
 
 
-def _line_of(text: str, path: tuple[str | int, ...]) -> int | None:
+def line_of(text: str, path: tuple[str | int, ...]) -> int | None:
     """The first line that spells out the most of the path. tomllib keeps no positions."""
     best_line, best_depth = None, 0
     table: list[str | int] = []

@@ -1,6 +1,7 @@
 """Turns pydantic's errors into one that names the field, the value and what would pass."""
 
 import reprlib
+from collections.abc import Iterator
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -13,11 +14,12 @@ from protocol.names import suggestion
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 MAX_DEPTH = 16
+REQUIRED = "is required"
 
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 _LENGTHS = {"too_short": "at least", "too_long": "at most"}
 _WORDS = {
-    "missing": "is required",
+    "missing": REQUIRED,
     "float_type": "must be a number",
     "int_type": "must be a whole number",
     "bool_type": "must be true or false",
@@ -56,6 +58,17 @@ def validate(model: type[ModelT], data: object) -> ModelT:
         raise explain(error, data, model) from None
 
 
+def each_mistake(model: type[BaseModel], data: object) -> Iterator[InputError]:
+    try:
+        model.model_validate(data)
+    except ValidationError as error:
+        found = error.errors(include_url=False)
+        is_misspelt = any(each["type"] == "extra_forbidden" for each in found)
+        for details in found:
+            if not (is_misspelt and details["type"] == "missing"):
+                yield _explained(details, data, model)
+
+
 def explain(
     error: ValidationError, data: object, model: type[BaseModel] | None = None
 ) -> InputError:
@@ -63,6 +76,10 @@ def explain(
     details = min(
         error.errors(include_url=False), key=lambda item: item["type"] != "extra_forbidden"
     )
+    return _explained(details, data, model)
+
+
+def _explained(details: ErrorDetails, data: object, model: type[BaseModel] | None) -> InputError:
     path, keys, field = _follow(details, data, model)
     kind, context = details["type"], details.get("ctx", {})
     cause = context.get("error")
@@ -74,7 +91,7 @@ def explain(
     if kind.startswith("union_tag"):
         key = context["discriminator"].strip("'")
         if "tag" not in context:
-            return InputError("is required", *path, key)
+            return InputError(REQUIRED, *path, key)
         known = [tag.strip("' ") for tag in context["expected_tags"].split(",")]
         tag = context["tag"]
         return InputError(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from edge.files.rules_file import Rules
-from edge.files.toml_file import located
+from edge.files.toml_file import MAX_MISTAKES, FileError, Mistake, line_of, located
 from edge.planning.planner import Planner
 from edge.planning.rehearsal import Rehearsal, Request
 from edge.planning.steps.registry import check_names
@@ -71,13 +71,21 @@ def agreeable_sensors(interlock: Interlock) -> dict[str, SensorState]:
 def run_examples(rules: Rules, layout: Layout, known: Ledger) -> list[ExampleResult]:
     """Raises FileError if an example names something that is not there."""
     planner = Planner(Interlock(layout, rules.file.rule, Outcomes()))
-    results = []
-    with located(rules.name, rules.text):
-        for index, example in enumerate(rules.file.test):
-            try:
-                results.append(_run(example, rules, planner, known))
-            except InputError as error:
-                raise error.under("test", index) from None
+    results, mistakes = [], list[Mistake]()
+    for index, example in enumerate(rules.file.test):
+        try:
+            results.append(_run(example, rules, planner, known))
+        except InputError as error:
+            placed = error.under("test", index)
+            line = line_of(rules.text, placed.path)
+            mistakes.append(Mistake(line, placed.field, placed.problem))
+        if len(mistakes) == MAX_MISTAKES:
+            break
+    if mistakes:
+        line, key, problem = mistakes[0]
+        found = FileError(rules.name, problem, line, key)
+        found.add(mistakes)
+        raise found
     return results
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import get_args
+from typing import Any, get_args
 
 from edge.files.rules_file import Rules
 from edge.files.validation import validate
@@ -19,11 +19,25 @@ _MAX_NAME = 110
 
 
 @dataclass(frozen=True)
+class MissingRule:
+    finding: str
+    advice: list[str]
+    rule: dict[str, Any]
+    blanks: dict[str, str]
+    """The keys that are left out of `rule`, each with what it asks for."""
+
+
+@dataclass(frozen=True)
 class Draft:
     finding: str
     advice: list[str]
     rule: Table
     example: Table | None
+
+    def as_missing(self) -> MissingRule:
+        blanks = {key: it.question for key, it in self.rule.items() if isinstance(it, Blank)}
+        given = {key: it for key, it in self.rule.items() if key not in blanks}
+        return MissingRule(self.finding, self.advice, given, blanks)
 
 
 @dataclass(frozen=True)

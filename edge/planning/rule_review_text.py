@@ -4,7 +4,7 @@ import json
 import re
 import textwrap
 
-from edge.files.rules_file import BLANK
+from edge.files.rule_mistakes import BLANK
 from edge.planning.rule_review import Draft, Review
 from interlocks.review.gap import Blank, Table
 

@@ -52,13 +52,17 @@ class RuleUpdates:
 
         return await asyncio.get_running_loop().run_in_executor(_vetting, parse_and_test)
 
-    async def apply(self, text: str, reason: str, by: str) -> Rules:
+    async def apply(self, text: str, reason: str, by: str, replaces: str | None = None) -> Rules:
         """If the caller is cancelled, the rules are applied whole or not at all."""
         rules = await self.vet(text)
-        return await asyncio.shield(self._store_and_apply(rules, reason, by))
+        return await asyncio.shield(self._store_and_apply(rules, reason, by, replaces))
 
-    async def _store_and_apply(self, rules: Rules, reason: str, by: str) -> Rules:
+    async def _store_and_apply(
+        self, rules: Rules, reason: str, by: str, replaces: str | None
+    ) -> Rules:
         async with self._changing:
+            if replaces not in (None, self._rules.rules.hash):
+                raise NotNow("the rules in force have changed since these were begun")
             await self._look_at_files()  # an edit that this overwrites is still on record
             path = self._folder.rules_file
             try:

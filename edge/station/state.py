@@ -241,6 +241,7 @@ def describe(layout: Layout, rules: Rules) -> dict[str, Any]:
         "sites": layout.station.sites,
         "movable": list(layout.homes),
         "reagents": layout.station.reagents,
+        "classes": sorted(layout.classes),
         "workspace": {
             "travel_mm": layout.gantry.travel_mm if layout.gantry else None,
             "nozzles_mm": layout.nozzles,

@@ -96,6 +96,11 @@ plain(
 )
 
 
+_A_LOCKOUT = {"name": "once", "kind": "lockout", "refusals": 1, "window_h": 1}
+plain("rules.review", OFFICER, 0.02, lambda *_: {})
+plain("rules.edit", OFFICER, 0.05, lambda *_: {"text": "format = 1", "keys": _A_LOCKOUT})
+
+
 @method("rules.check", 0.1)
 class CheckRules:
     def draw(episode, author, random):

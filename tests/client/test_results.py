@@ -72,6 +72,8 @@ def work(station):
 
     text = station.example_rules.partition("[[test]]")[0] + APPROVAL + LOCKOUT
     officer.call("rules.check", text=text)
+    officer.call("rules.review", text=text.replace("max = 80", "max_lease_s = 60"))
+    officer.call("rules.edit", text=text, name="well-fill", keys={"max_ul": 200})
     officer.call("rules.apply", text=text, **REASON)
     for method, caller in (("approve", officer), ("deny", officer), ("cancel", client)):
         caller.call(f"action.{method}", id=client.submit({"do": "wait", "seconds": 0})["id"])

@@ -47,7 +47,9 @@ offset.teach            -         -            yes         -                -
 protocol.describe       yes       yes          yes         yes              yes
 rules.apply             -         -            -           yes              -
 rules.check             -         -            yes         yes              -
+rules.edit              -         -            -           yes              -
 rules.get               yes       yes          yes         yes              yes
+rules.review            -         -            yes         yes              -
 run.close               -         yes          yes         yes              -
 run.history             yes       yes          yes         yes              yes
 run.list                yes       yes          yes         yes              yes

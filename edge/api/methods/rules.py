@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from edge.planning.rule_examples import cautions, run_examples
 from edge.planning.rule_replay import REPLAYED_ACTIONS, replay_verdicts
 from interlocks.rule_changes import rule_changes
 from protocol.events import FilesAcknowledged
-from protocol.model import Model
+from protocol.model import Model, Reference
 
 MAX_VERDICTS = 1000
 
@@ -21,6 +21,22 @@ RulesText = Annotated[str, Field(max_length=MAX_FILE_BYTES)]
 class ApplyParams(Reasoned):
     text: RulesText
     """A whole rules file."""
+    replaces: Reference | None = None
+    """The hash of the rules that it was begun from. If others are in force, it is error -32003."""
+
+
+class EditParams(Model):
+    text: RulesText
+    """A whole rules file."""
+    name: Reference | None = None
+    """The rule to change. Left out, a rule is added."""
+    keys: dict[Reference, Any]
+    """The keys to set. Null takes one out."""
+
+
+class ReviewParams(Model):
+    text: RulesText | None = None
+    """A whole rules file. Left out, the rules in force."""
 
 
 class CheckParams(Model):
@@ -57,6 +73,38 @@ async def check(call: Call, params: CheckParams) -> object:
     return await station.journal.browse(preview, is_long=True)
 
 
+@method("rules.edit", OFFICER, only_reads=True)
+async def edit(call: Call, params: EditParams) -> object:
+    """Returns the `text` with one rule added or changed, and its comments kept. Examples follow a
+    rule that is renamed. It applies nothing."""
+    layout = call.station.layout
+
+    def edited(_: Store) -> object:
+        from edge.files.rule_editing import with_rule  # tomlkit, only where a form is used
+
+        return {"text": with_rule(params.text, params.name, params.keys, layout)}
+
+    return await call.station.journal.browse(edited, is_long=True)
+
+
+@method("rules.review", PEOPLE, only_reads=True)
+async def review(call: Call, params: ReviewParams) -> object:
+    """What `stationd rules review` finds: each `missing` rule, with the `blanks` that only a safety
+    officer can fill; the `omissions` of `station.toml`; and `remarks` on the rules."""
+    station = call.station
+    layout, in_force, known = station.layout, station.rules.rules, station.ledger.copy()
+
+    def found(_: Store) -> object:
+        from edge.planning.rule_review import review_rules
+
+        rules = in_force if params.text is None else parse_rules(params.text, layout)
+        review = review_rules(rules, layout, known)
+        missing = [draft.as_missing() for draft in review.drafts]
+        return {"missing": missing, "omissions": review.omissions, "remarks": review.remarks}
+
+    return await station.journal.browse(found, is_long=True)
+
+
 @method("rules.get", ANYONE)
 async def get(call: Call, params: NoParams) -> object:
     """The `text` and `hash` of the rules in force."""
@@ -67,8 +115,10 @@ async def get(call: Call, params: NoParams) -> object:
 @method("rules.apply", OFFICER, writes=True, atomic=True)
 async def apply(call: Call, params: ApplyParams) -> object:
     """Replaces the rules and `rules.toml`, and judges the queue again. Returns the new `hash`. Bad
-    text, or an example that fails, is error -32602 with the `line` and `key` in its data."""
-    rules = await call.station.rule_updates.apply(params.text, params.reason, call.client)
+    text, or an example that fails, is error -32602 with the `line` and `key` in its data, and
+    there too all the `mistakes`, up to 50, each with its `line`, `key` and `problem`."""
+    updates = call.station.rule_updates
+    rules = await updates.apply(params.text, params.reason, call.client, params.replaces)
     return {"hash": rules.hash}
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from edge.api.results.base import Interval, Result, Triple
 from edge.planning.rule_examples import ExampleResult
 from edge.planning.rule_replay import ChangedVerdict
+from edge.planning.rule_review import MissingRule
 from interlocks.rule_changes import RuleChange
 from protocol.devices import Control, Measurement
 from protocol.service import Role
@@ -81,6 +82,8 @@ class Description(Result):
     movable: list[str]
     reagents: dict[str, dict[str, Any]]
     """As in `station.toml`."""
+    classes: list[str]
+    """The standard classes of reagent, and those that `station.toml` declares."""
     workspace: Workspace
     rules: list[RuleDescription]
     rules_hash: str
@@ -106,6 +109,16 @@ class RulesPreview(RulesHash):
     verdicts: list[ChangedVerdict]
     earlier_verdicts: int
     replayed: int
+
+
+class EditedRules(Result):
+    text: str
+
+
+class RulesReview(Result):
+    missing: list[MissingRule]
+    omissions: list[str]
+    remarks: list[str]
 
 
 class OpenRpc(Result):
