@@ -103,7 +103,7 @@ async def test_markup_stays_text_and_an_approval_releases_the_dose(rig, console)
 
     await go(page, "rules")
     await expect(page.locator(".zone:visible text").first).to_have_text(MARKUP)
-    await expect(page.locator(".review .rule").first).to_have_text(MARKUP)
+    await expect(page.locator(".rule-card .rule").first).to_have_text(MARKUP)
     await call(rig, "coordinator", "station.stop", reason=MARKUP)
     await expect(page.locator(".headline")).to_contain_text(MARKUP)
     await expect(page.locator("img, #planted")).to_have_count(0)

@@ -19,6 +19,35 @@ export function changedLines(oldText, newText) {
   return lines[0] === "@@" ? lines.slice(1) : lines;
 }
 
+/**
+ * Makes both sets of changes to `base`. Where they change the same lines it takes `mine`, and
+ * `lost` has the lines of the diff from `theirs` that this leaves out.
+ */
+export function merge(base, mine, theirs) {
+  const lines = base.split("\n");
+  const [own, others] = [mine, theirs].map((text) => changesTo(lines, text.split("\n")));
+  const news = others.filter((other) => !own.some((each) => JSON.stringify(each) === JSON.stringify(other)));
+  const clashes = (other) => own.some(({ from, to }) => from < other.to && other.from < to);
+  const lost = news.filter(clashes).flatMap(({ from, to, put }) => [...signed("-", lines.slice(from, to)), ...signed("+", put)]);
+  const lastFirst = [...own, ...news.filter((each) => !clashes(each))].sort((a, b) => b.from - a.from || b.to - a.to);
+  for (const { from, to, put } of lastFirst) lines.splice(from, to - from, ...put);
+  return { text: lines.join("\n"), lost };
+}
+
+/** Each puts some lines in place of those of `before` that go `from` one index `to` another. */
+function changesTo(before, after) {
+  const changes = [];
+  let [at, change] = [0, null];
+  for (const line of mark(before, after)) {
+    if (line[0] === " ") change = null;
+    else if (!change) changes.push((change = { from: at, to: at, put: [] }));
+    if (line[0] === "+") change.put.push(line.slice(2));
+    else at++;
+    if (change) change.to = at;
+  }
+  return changes;
+}
+
 function mark(before, after) {
   const shorter = Math.min(before.length, after.length);
   let [head, tail] = [0, 0];

@@ -1,6 +1,7 @@
-// A plain text area, laid over a backdrop that has the line numbers and each problem in its place.
+// A plain text area, laid over a backdrop that has the line numbers and a note at the end of some lines.
 
 import { html, redraw } from "../dom.js";
+import { colourZoneInLine } from "./colour-zone.js";
 
 export function editor(label, onInput) {
   const area = html("textarea", {
@@ -14,17 +15,20 @@ export function editor(label, onInput) {
   const backdrop = html(".backdrop", { "aria-hidden": "true" });
   const element = html(".editor", html(".sheet", backdrop, area));
 
-  function mark(problems) {
+  /** Each of `mistakes` is `{line, words}`, and each of `colours` is `{line, zone}`. */
+  function mark(mistakes, colours) {
     const drawLine = (text, index) => {
-      const messages = problems.filter(({ line }) => line === index + 1).map(({ message }) => message);
+      const [mistake, colour] = [mistakes, colours].map((notes) => notes.find(({ line }) => line === index + 1));
       return html(
-        messages.length ? ".line.wrong" : ".line",
+        mistake ? ".line.wrong" : ".line",
         html("span.number", index + 1),
         html("span.ghost", text),
-        messages.map((message) => html("span.problem", message)),
+        // The last line of a message is its advice, and there is room for one line.
+        mistake && html("span.problem", mistake.words.split("\n").at(-1)),
+        colour && colourZoneInLine(colour.zone),
       );
     };
-    redraw(backdrop, [area.value, problems], () => area.value.split("\n").map(drawLine));
+    redraw(backdrop, [area.value, mistakes, colours], () => area.value.split("\n").map(drawLine));
   }
 
   function goTo(line) {

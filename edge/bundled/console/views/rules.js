@@ -1,142 +1,168 @@
 // The rules: read by anyone, edited by a safety officer, who sees a change before it is in force.
 
 import { html, panel, redraw } from "../dom.js";
+import { enquiry } from "../enquiry.js";
 import { field, form, keptReason, whileTrue } from "../forms.js";
 import { deck, hasDeck } from "../parts/deck.js";
-import { changedLines, unifiedDiff } from "../parts/diff.js";
 import { editor } from "../parts/editor.js";
-import { count, fields } from "../words.js";
+import { RulesDraft } from "../rules/draft.js";
+import { ruleList } from "../rules/list.js";
+import { action, drawFindings, drawMistakes, drawOvertaken, drawPreview, drawVerdicts, mistakeInWords } from "../rules/review.js";
+import { count } from "../words.js";
 
 const TYPING_PAUSE_MS = 600;
+const COLOUR_KEY = /^\s*(?:(?:lab|srgb|srgb_box)\s*=|\[rule\.srgb_box\])/;
+const ON_DISK = "rules.toml has an edit on disk that is not in force. Applying this draft overwrites it.";
 
 export function rulesView(station) {
   const mayEdit = station.role === "safety_officer";
-  const sheet = editor("rules.toml", edited);
+  const mayReview = mayEdit || station.role === "technician";
+  const draft = new RulesDraft(station);
+  const sheet = editor("rules.toml", typed);
+  const list = ruleList(station, mayEdit && edit);
   const map = hasDeck(station.description) && deck(station);
-  const [review, reason] = [html(".scroll.review"), keptReason(station, "rules reason")];
+  const zones = map && html(".zones", html("h3", "Keep-out zones"), map.element);
+  const [tabs, changes, findings, verdicts] = [html(".rule-tabs"), html(".stack"), html(".stack.findings"), html("div")];
+  const reason = keptReason(station, "rules reason");
   const applying = form(station, ["safety_officer"], field("Reason for the change", reason), { Apply: apply });
-  const applyButton = applying.querySelector("button");
-  const discardButton = html("button", { type: "button", onclick: discard }, "Discard edits");
+  const [applyButton, discardButton] = [applying.querySelector("button"), action("Discard edits", discard)];
   applyButton.after(discardButton);
-  sheet.area.readOnly = true;
+  sheet.area.readOnly = applyButton.disabled = discardButton.disabled = true;
 
-  let inForce = null;
-  /** The hash of the rules that the draft was begun from. */
-  let begunFrom = null;
-  /** `{text, against, preview}`, or `{text, against, problems}`. */
-  let checked = null;
-  let [typedAt, isAsking] = [0, false];
+  const inForce = enquiry(station, async () => draft.follow(await station.call("rules.get")));
+  const checked = enquiry(station, ({ text, against }) => answerTo("rules.check", text, against));
+  const reviewed = enquiry(station, ({ text, against }) => answerTo("rules.review", text, against));
+  let [typedAt, isFileShown] = [0, false];
 
-  const isChanged = () => inForce !== null && sheet.area.value !== inForce.text;
-  const current = () =>
-    checked?.text === sheet.area.value && checked.against === station.state.rules ? checked : null;
-
-  function edited() {
-    typedAt = Date.now();
-    sessionStorage.setItem("draft", JSON.stringify({ text: sheet.area.value, begunFrom }));
-    update();
-  }
-
-  function discard() {
-    sessionStorage.removeItem("draft");
-    [sheet.area.value, begunFrom] = [inForce.text, inForce.hash];
-    update();
-  }
-
-  async function fetchRules() {
-    const { text, hash } = await station.call("rules.get");
-    const draft = inForce ? isChanged() && { text: sheet.area.value, begunFrom } : savedDraft(mayEdit);
-    inForce = { text: text.replace(/\r\n?/g, "\n"), hash }; // as a text area holds it
-    sheet.area.readOnly = !mayEdit;
-    if (!draft || draft.text === inForce.text) discard();
-    else [sheet.area.value, begunFrom] = [draft.text, draft.begunFrom];
-  }
-
-  async function check() {
-    const asked = { text: sheet.area.value, against: inForce.hash };
+  async function answerTo(method, text, against) {
     try {
-      checked = { ...asked, preview: await station.call("rules.check", { text: asked.text }) };
+      return { text, against, result: await station.call(method, { text }) };
     } catch (error) {
-      if (!error.code) throw error;
-      const message = error.message.replace(/^text: (rules\.toml(, line \d+)?: )?/, "");
-      checked = { ...asked, problems: [{ line: error.data?.line, message }] };
+      if (!error.data?.field) throw error;
+      return { text, against, mistakes: (error.data.mistakes ?? [{ problem: error.message }]).map(mistakeInWords) };
     }
   }
 
+  /** The answer, if it is about the draft and the rules as they are now. */
+  const current = ({ answer }) => (answer?.text === draft.text && answer.against === station.state.rules ? answer : {});
+
+  function typed() {
+    typedAt = Date.now();
+    draft.write(sheet.area.value);
+    refresh();
+  }
+
+  async function edit(name, keys) {
+    const { text, base } = draft;
+    const edited = await station.call("rules.edit", { text, name, keys });
+    if (draft.text !== text) throw new Error("The draft changed meanwhile. Try again.");
+    draft.write(edited.text, base);
+    refresh();
+  }
+
+  function discard() {
+    draft.discard();
+    refresh();
+  }
+
+  function catchUp(text) {
+    draft.write(text, draft.inForce);
+    refresh();
+  }
+
   async function apply() {
-    const { hash } = await station.call("rules.apply", { text: current().text, reason: reason.value });
-    return whileTrue(() => station.state.rules === hash, `The new rules are in force: ${hash.slice(0, 12)}.`);
+    const { text, base } = draft;
+    const { hash } = await station.call("rules.apply", { text, reason: reason.value, replaces: base.hash });
+    draft.follow({ text, hash });
+    // Nor may it stand under a newer draft, which it would seem to be about.
+    const holds = () => station.state.rules === hash && !draft.isChanged;
+    return whileTrue(holds, `The new rules are in force: ${hash.slice(0, 12)}.`);
   }
 
-  /** One question at a time. One that is lost is asked again by the next update. */
-  function ask(question) {
-    if (isAsking || !station.isLive) return;
-    isAsking = true;
-    question().catch(console.warn).finally(() => (isAsking = false));
+  function show(part) {
+    location.hash = `rules/${part}`;
+    update(part);
   }
 
-  function update() {
-    if (inForce?.hash !== station.state.rules) ask(fetchRules);
-    else if (isChanged() && !current() && Date.now() - typedAt > TYPING_PAUSE_MS) ask(check);
-    const { preview, problems } = (isChanged() && current()) || {};
-    sheet.mark(problems ?? []);
-    if (map) map.update({ proposed: preview?.rules });
-    applyButton.disabled = !preview || preview.examples.some(({ result }) => result === "failed");
-    discardButton.disabled = !isChanged();
-    const isOvertaken = isChanged() && begunFrom !== inForce.hash;
-    redraw(review, [isChanged(), isOvertaken, preview, problems, station.description.rules], () => {
-      if (!isChanged()) return drawInForce(station.description);
-      return [
-        isOvertaken && html("p.outcome.pending", OVERTAKEN),
-        problems?.map((problem) => drawProblem(problem, sheet)),
-        preview && drawPreview(preview, changedLines(inForce.text, sheet.area.value)),
-        !preview && !problems && html("p.note", "Checking…"),
-      ];
-    });
+  function goTo(line) {
+    show("file");
+    sheet.goTo(line);
   }
 
-  const element = html(
-    ".view.rules",
-    panel("The file rules.toml", sheet.element),
-    html(".side", map && panel("Zones", map.element), panel("Review", review, applying)),
-  );
+  function addMissing({ finding, advice, rule, blanks }) {
+    show("list");
+    list.openForm({ values: rule, notes: [finding, ...advice.filter((words) => !words.startsWith("No example"))], blanks });
+  }
+
+  function keepUp() {
+    const subject = { text: draft.text, against: draft.inForce.hash };
+    if (Date.now() - typedAt < TYPING_PAUSE_MS) return;
+    if (draft.isChanged) checked.keepUp(subject);
+    if (mayReview && (!draft.isChanged || current(checked).result)) reviewed.keepUp(subject);
+  }
+
+  function drawChanges(preview, mistakes) {
+    if (draft.isOvertaken) return drawOvertaken(draft, catchUp);
+    if (mistakes) return drawMistakes(mistakes, goTo);
+    if (preview) return [isEditedOnDisk() && html("p.outcome.pending", ON_DISK), drawPreview(preview, draft, station.description, goTo)];
+    return draft.isChanged && html("p.note", checked.problem ? `It could not be checked: ${checked.problem}` : "Checking…");
+  }
+
+  function drawReview(review) {
+    if (!mayReview) return html("p.note", "A technician or a safety officer sees here what no rule covers.");
+    if (!review) return reviewed.problem && html("p.warning", `There is no review: ${reviewed.problem}`);
+    return drawFindings(review, draft.isChanged ? "the draft leaves" : "the rules in force leave", mayEdit && addMissing);
+  }
+
+  const isEditedOnDisk = () => station.state.edits.not_in_force.includes("rules.toml");
+  const refresh = () => update(isFileShown ? "file" : "list");
+
+  function update(part) {
+    isFileShown = part === "file";
+    [sheet.element.hidden, list.element.hidden] = [!isFileShown, isFileShown];
+    redraw(tabs, isFileShown, drawTabs);
+    if (draft.inForce?.hash !== station.state.rules) inForce.keepUp(station.state.rules, Date.now());
+    if (!draft.inForce) return;
+    keepUp();
+    const { description } = station;
+    const { result: preview, mistakes } = draft.isChanged ? current(checked) : {};
+    const rules = draft.isChanged ? preview?.rules : description.rules;
+    const review = !draft.isOvertaken && current(reviewed).result;
+
+    sheet.area.readOnly = !mayEdit;
+    if (sheet.area.value !== draft.text) sheet.area.value = draft.text;
+    sheet.mark(mistakes ?? [], coloursIn(draft.text, rules ?? []));
+    list.update(rules, listNote(rules, draft, mistakes));
+    if (map) zones.hidden = ![...description.rules, ...(rules ?? [])].some(({ kind }) => kind === "zone");
+    if (map && !zones.hidden) map.update({ proposed: preview?.rules });
+    const judged = [preview?.hash, description.rules_hash, draft.isOvertaken];
+    const facts = [judged, draft.text, draft.inForce.hash, mistakes, checked.problem, isEditedOnDisk()];
+    redraw(changes, facts, () => drawChanges(preview, mistakes));
+    redraw(findings, [review, draft.isChanged, reviewed.problem], () => drawReview(review));
+    redraw(verdicts, judged, () => preview && !draft.isOvertaken && drawVerdicts(preview));
+    applyButton.disabled = !preview || draft.isOvertaken || list.isFormOpen() || preview.examples.some(({ result }) => result === "failed");
+    discardButton.disabled = !draft.isChanged;
+  }
+
+  const review = html(".scroll.review", { tabindex: 0, role: "group", "aria-label": "Changes and findings" }, changes, verdicts, zones, findings);
+  const element = html(".view.rules", panel("Rules", tabs, list.element, sheet.element), panel("Review", review, applying));
   return { element, update };
 }
 
-const OVERTAKEN =
-  "The rules in force were changed while you edited. Applying replaces that change too: read the diff.";
-
-const savedDraft = (mayEdit) => mayEdit && JSON.parse(sessionStorage.getItem("draft"));
-
-const drawInForce = ({ rules, rules_hash: hash }) => [
-  html("p.note", `${count(rules.length, "rule")} in force: ${hash.slice(0, 12)}`),
-  rules.map(({ name, kind, ...limits }) =>
-    html("p.entry", html("b.rule", name), ` ${kind.replace("_", " ")}`, html("code", fields(limits))),
-  ),
+const drawTabs = (isFileShown) => [
+  html("a", { href: "#rules/list", "aria-current": !isFileShown && "page" }, "As a list"),
+  html("a", { href: "#rules/file", "aria-current": isFileShown && "page" }, "As text"),
 ];
 
-function drawProblem({ line, message }, sheet) {
-  const jump = line && html("button", { type: "button", onclick: () => sheet.goTo(line) }, `Line ${line}`);
-  return html(".outcome.bad.row", html("p", message), jump);
+function listNote(rules, { isChanged, inForce }, mistakes) {
+  if (!isChanged) return `${count(rules.length, "rule")} in force: ${inForce.hash.slice(0, 12)}`;
+  if (rules) return `Your draft, which is not in force, has ${count(rules.length, "rule")}.`;
+  return mistakes ? "Your draft's text has mistakes. Mend them, or discard the edits." : "Checking your draft…";
 }
 
-function drawPreview({ changes, examples, verdicts, replayed }, lines) {
-  const notPassed = examples.filter(({ result }) => result !== "passed");
-  return [
-    notPassed.map(({ name, result, detail }) =>
-      html(`p.outcome.${result === "failed" ? "bad" : "pending"}`, `Example “${name}” ${result}: ${detail}`),
-    ),
-    changes.map(({ rule, direction, text }) =>
-      html("p.entry", html("span.tag", { "data-direction": direction }, direction), " ", html("b.rule", rule), ` ${text}`),
-    ),
-    html(
-      "p.note",
-      `${examples.length - notPassed.length} of ${count(examples.length, "example")} pass. `,
-      `${verdicts.length} of ${count(replayed, "past action")} would be judged otherwise.`,
-    ),
-    verdicts.map(({ id, was, now, message }) =>
-      html("p.entry", html("b", `${id}: was ${was}, now ${now}. `), message),
-    ),
-    unifiedDiff(lines),
-  ];
+/** Each colour rule has one key for its colour, so they pair off in order. */
+function coloursIn(text, rules) {
+  const zones = rules.filter(({ kind }) => kind === "colour_zone");
+  const lines = text.split("\n").flatMap((line, index) => (COLOUR_KEY.test(line) ? index + 1 : []));
+  return lines.length === zones.length ? zones.map((zone, index) => ({ line: lines[index], zone })) : [];
 }
