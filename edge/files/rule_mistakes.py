@@ -8,7 +8,7 @@ from typing import Any
 
 from edge.files.rule_sections import MAX_SECTION_CHARACTERS, Section, sections
 from edge.files.toml_file import MAX_MISTAKES, FileError, Mistake, line_of, require_short_keys
-from edge.files.toml_syntax import GIVEN_TWICE, STATEMENT, blame
+from edge.files.toml_syntax import GIVEN_TWICE, blame, starts_a_statement
 from edge.files.validation import REQUIRED, each_mistake, validate
 from interlocks.rulebook import MAX_RULES, RULES_FORMAT, RuleBook, RulesFile
 from protocol.layout import Layout
@@ -69,7 +69,7 @@ def _readable_part(text: str) -> Generator[_Found, None, tuple[dict[str, Any], b
         except tomllib.TOMLDecodeError as error:
             line, problem = blame(left, error)
         yield line, f"not valid TOML: {problem}", None
-        starts = [n for n, each in enumerate(lines) if STATEMENT.match(each)]
+        starts = [n for n, each in enumerate(lines) if starts_a_statement(each)]
         first = max((n for n in starts if n < line), default=0)
         if first == 0 or problem.startswith(GIVEN_TWICE):
             return {}, False

@@ -7,8 +7,9 @@ STRING_OR_COMMENT = r"""\#[^\n]*+
     |"{3}(?:[^"\\]++|\\.|"(?!""))*+"{0,5}|'{3}(?:[^']++|'(?!''))*+'{0,5}
     |"(?:[^"\\\n]++|\\.)*+"?|'[^'\n]*+'?"""
 """For a verbose pattern. One that is never closed runs to the end of its line, or of the text."""
-STATEMENT = re.compile(r"""[ \t]*+(?:[\w.\-"'/ ]++=|\[\[?[ ]*+[A-Za-z][\w. -]*+\]\]?\s*+(?:#|$))""")
-"""A line that starts a key or a table, and so is no part of an earlier value."""
+_STATEMENT = re.compile(
+    r"""[ \t]*+(?:[\w.\-"'/ ]++=|\[\[?[ ]*+[A-Za-z][\w. -]*+\]\]?\s*+(?:#|$))"""
+)
 GIVEN_TWICE = "this key is given twice"
 
 _TOKEN = re.compile(r"[\[\]{}]|" + STRING_OR_COMMENT, re.DOTALL | re.VERBOSE)
@@ -25,6 +26,11 @@ _ADVICE = {
     r"=\s*[-+]?[\d._]+\s*(%|°?[^\W\d_]+)$": "Write the number alone, in the key's own unit",
     r"^\w+\s*=\s*(?!true|false)[^\W\d][^\"']*$": 'Put text in quotes, "like this"',
 }
+
+
+def starts_a_statement(line: str) -> bool:
+    """It has a key or a heading, and is not an item of a list that has lost its opening brace."""
+    return bool(_STATEMENT.match(line)) and line.count("}") <= line.count("{")
 
 
 def blame(text: str, error: TOMLDecodeError) -> tuple[int, str]:
@@ -54,7 +60,7 @@ def blame(text: str, error: TOMLDecodeError) -> tuple[int, str]:
 def _left_open(text: str, line_start: int, gave_up: int) -> re.Match[str] | None:
     """The quote, bracket or brace that accounts for giving up in the line at `line_start`."""
     line = text[line_start:].partition("\n")[0]
-    line_end, is_statement = line_start + len(line), STATEMENT.match(line)
+    line_end, is_statement = line_start + len(line), starts_a_statement(line)
     brackets: list[re.Match[str]] = []
     for token in _TOKEN.finditer(text):
         if token.start() >= line_end:
@@ -66,7 +72,8 @@ def _left_open(text: str, line_start: int, gave_up: int) -> re.Match[str] | None
             brackets.append(token)
         elif mark in _CLOSERS.values():
             if brackets and _CLOSERS[(last := brackets.pop())[0]] != mark:
-                return last
+                # A brace that closes a list from further up is one that was never opened.
+                return last if last[0] == "{" or last.start() >= line_start else None
         elif mark != "#" and _runs_on(token, line_start):
             return token
     if not brackets:
@@ -81,7 +88,7 @@ def _runs_on(string: re.Match[str], line_start: int) -> bool:
     mark = _mark(string[0])
     if not string[0].removeprefix(mark).endswith(mark):
         return True
-    return string.end() > line_start and any(map(STATEMENT.match, string[0].split("\n")[1:]))
+    return string.end() > line_start and any(map(starts_a_statement, string[0].split("\n")[1:]))
 
 
 def _mark(token: str) -> str:

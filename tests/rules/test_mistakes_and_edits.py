@@ -66,8 +66,8 @@ def test_what_is_left_open_is_marked_where_it_opens(text, layout, old, new, said
     assert line.endswith(new.split("\n")[0]) and said in problem
 
 
-def test_a_mistake_inside_a_long_list_is_not_blamed_on_its_bracket(text, layout):
-    wrong = '  { do = "wait", seconds = 1 s },'
+@pytest.mark.parametrize("wrong", ['  { do = "wait", seconds = 1 s },', '  do = "lift" },'])
+def test_a_mistake_inside_a_long_list_is_not_blamed_on_its_bracket(text, layout, wrong):
     ((line, _),) = mistakes(text.replace(MIX, f"steps = [\n  {STEP},\n{wrong}\n]"), layout)
     assert line == wrong
 

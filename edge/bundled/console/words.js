@@ -181,9 +181,3 @@ export function title({ steps, vessels }) {
   const subjects = [...new Set(told.map(([step, vessel]) => vessel ?? step.device))].filter(Boolean);
   return sentence([tally.join(", "), listed(subjects)].filter(Boolean).join(": "));
 }
-
-/** As a file or a request has them. */
-export const fields = (values) =>
-  Object.entries(values)
-    .map(([key, value]) => `${key} = ${JSON.stringify(value)}`)
-    .join(", ");
