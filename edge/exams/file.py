@@ -174,7 +174,7 @@ def _station_of(named: str, exam: Path) -> Path:
         try:
             return EXAMPLES / require(named, example_names(), "example", "station")
         except InputError as error:
-            advice = f'{error.problem.rstrip(".")}. For a folder, write "./{named}".'
+            advice = f'{error.problem} (for a folder, write "./{named}")'
             raise InputError(advice, "station") from None
     folder = (exam.parent / named).resolve()
     if not (folder / "station.toml").is_file():
