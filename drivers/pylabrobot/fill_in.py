@@ -11,7 +11,7 @@ from protocol.model import InputError
 _READ_S = 900
 # A back end takes one call at a time, and some take 4 s to stop shaking. A temperature is overdue
 # after three polls, and would stop the station.
-_HEATER_POLL_S = 2
+_HEATER_POLL_S = 3
 
 
 def fill_in(draft: Draft, name: str) -> None:
