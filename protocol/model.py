@@ -2,7 +2,17 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, Strict, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
+    Strict,
+    model_validator,
+)
+
+from protocol.field_docs import field_docs
 
 
 class Model(BaseModel):
@@ -14,7 +24,6 @@ class Model(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         defer_build=True,
-        use_attribute_docstrings=True,
     )
 
     @classmethod
@@ -22,6 +31,15 @@ class Model(BaseModel):
         schema = handler(source)
         _end_at_the_first_error(schema)
         return schema
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> Any:
+        written = handler(schema)
+        properties = handler.resolve_ref_schema(written).get("properties", {})
+        for name, text in field_docs(cls).items():
+            if (field := cls.model_fields.get(name)) and field.description is None:
+                properties.get(field.alias or name, {})["description"] = text
+        return written
 
 
 def _end_at_the_first_error(schema: object) -> None:

@@ -1,6 +1,8 @@
 """The `stationd` command."""
 
+import gc
 import os
+import sys
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -10,9 +12,12 @@ import typer
 
 import edge.cli
 
+# Imports make many objects and little garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
-def build() -> typer.Typer:
-    """Every module of this package that has a `register` adds its commands."""
+
+def build(only: str | None = None) -> typer.Typer:
+    """Every module of this package that has a `register` adds its commands, or `only` that one."""
     app = typer.Typer(
         help="Puts a hard interlock between a planner and a wet-lab bench.",
         no_args_is_help=True,
@@ -20,8 +25,8 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(_options)
-    for found in iter_modules(edge.cli.__path__):
-        if register := getattr(import_module(f"edge.cli.{found.name}"), "register", None):
+    for name in [only] if only else [found.name for found in iter_modules(edge.cli.__path__)]:
+        if register := getattr(import_module(f"edge.cli.{name}"), "register", None):
             register(app)
     return app
 
@@ -49,4 +54,5 @@ def _options(
 def main() -> None:
     # Our matrices are small, and a pool of spinning threads would starve the event loop.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    build()(prog_name="stationd")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    build(only="run" if sys.argv[1:2] in (["run"], ["sim"]) else None)(prog_name="stationd")

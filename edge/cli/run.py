@@ -16,11 +16,11 @@ from edge.files.folder import Folder
 
 def run(directory: Dir = HERE) -> None:
     """Run the daemon."""
-    # structlog loads rich if it can: 4 MiB and a slower start, for a renderer that we do not use.
-    sys.modules["rich"] = None  # type: ignore[assignment]
-    from edge import daemon
+    from edge.cli.lean_imports import lean_imports
 
-    del sys.modules["rich"]
+    with lean_imports():
+        from edge import daemon
+
     with reporting():
         try:
             daemon.run(station_folder(directory.absolute()))
