@@ -33,6 +33,7 @@ class OpentronsGantry(Driver):
             "move, and longer for homing, a tip or the gripper"
         ),
         boot_s=BOOT_S,
+        caveats={"no_halt": "cannot be halted in a move, except by cutting its power"},
     )
 
     @classmethod

@@ -32,6 +32,7 @@ class OpentronsPipette(Driver):
     capabilities = Capabilities(
         safe_state=f"at rest once its stroke ends, which it cannot halt: up to {LONGEST_S:g} s",
         boot_s=BOOT_S,
+        caveats={"no_halt": "cannot be halted in a stroke, except by cutting its power"},
     )
 
     @classmethod

@@ -142,7 +142,7 @@ def capabilities_of(profile: Profile) -> Capabilities:
         faults=frozenset(profile.faults),
         read_backs=frozenset(commands),
         controls={
-            name: Control(each.unit, each.min, each.max, each.resolution)
+            name: Control(each.unit, each.min, each.max, each.resolution, tuple(each.choices))
             for name, each in commands.items()
         },
         safe_state=", ".join(_safe_state(*item) for item in commands.items())

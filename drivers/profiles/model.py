@@ -173,6 +173,8 @@ class Command(Point):
     unit: UnitName = ""
     min: Number
     max: Number
+    choices: Annotated[list[Number], Field(max_length=256)] = Field(default_factory=list)
+    """The only values that it takes, if it does not take all from min to max."""
     safe: Number | None = None
     """The value that makes it safe."""
     start: Switch | None = None
@@ -212,6 +214,10 @@ class Command(Point):
         for key in ("min", "max", "safe"):
             if (value := getattr(self, key)) is not None:
                 self.require_writable(value, key)
+        for value in self.choices:
+            self.require_writable(value, "choices")
+        if self.choices and (min(self.choices), max(self.choices)) != (self.min, self.max):
+            raise InputError("must have min as its least value, and max as its most", "choices")
         if self.start and self.start == self.stop:
             raise InputError("is the same as start", "stop")
         return self
@@ -274,6 +280,8 @@ class Profile(Model):
             require(key, [main, *others], f"command of a {self.drives}", "commands", key)
             if key in others and command.unit != "s":
                 raise InputError('must be "s"; use scale to make it so', "commands", key, "unit")
+            if command.choices:
+                raise InputError("is only for an instrument's commands", "commands", key, "choices")
             if command.tolerance:
                 raise InputError("must be 0: it is read back exactly", "commands", key, "tolerance")
         if self.drives == "powder_doser":

@@ -174,3 +174,15 @@ def _require_range(point: SilaCommand, slot: Slot) -> None:
         value = getattr(point, key)
         if value is not None and not slot.allows(sent := point.to_send(point.to_raw(value))):
             raise InputError(_unfit(sent, slot), key)
+    if slot.choices:
+        for value in point.choices or _more_than_a_set_holds(point, len(slot.choices)):
+            if not slot.allows(sent := point.to_send(point.to_raw(value))):
+                advice = "" if point.choices or point.words else "is required, since the value "
+                raise InputError(advice + _unfit(sent, slot), "words" if point.words else "choices")
+
+
+def _more_than_a_set_holds(point: SilaCommand, size: int) -> list[float]:
+    """Of the values that admission would let through; or all of them, if they are fewer."""
+    step = abs(point.resolution) or (point.max - point.min) / (size + 1)
+    steps = min(round((point.max - point.min) / step), size)
+    return [point.min + step * index for index in range(steps + 1)]

@@ -97,7 +97,7 @@ class _Draft:
         slot = command.parameters.slots[place]
         lines = [f"command = {quoted(name)}", f"parameter = {quoted(place)}"]
         lines += [f'type = "{slot.type}"', *_words(slot), *_unit(slot), *_range(slot)]
-        lines += _to_fill_in(command, place)
+        lines += [*_choices(slot), *_to_fill_in(command, place)]
         if slot.limits:
             lines.append(f"# The server takes {slot.limits}.")
         if len(_range(slot)) < 2:
@@ -145,6 +145,11 @@ def _words(slot: Slot) -> list[str]:
         return []
     words = enumerate(dict.fromkeys(map(str, slot.choices)))
     return [f"words = {{ {', '.join(f'{quoted(word)} = {number}' for number, word in words)} }}"]
+
+
+def _choices(slot: Slot) -> list[str]:
+    allowed = sorted({each for each in slot.choices if _is_number(slot) and slot.allows(each)})
+    return [f"choices = {allowed}"] if allowed else []
 
 
 def _unit(slot: Slot) -> list[str]:

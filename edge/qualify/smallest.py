@@ -99,6 +99,8 @@ def _setting(name: str, device: Table, state: Table, choice: Choice) -> Trial:
     if grid := control["resolution"]:
         low, high = math.ceil(low / grid - 1e-9) * grid, math.floor(high / grid + 1e-9) * grid
         wanted = round(wanted / grid) * grid
+    if choices := [each for each in control["choices"] if low <= each <= high]:
+        wanted = min(choices, key=lambda each: abs(each - wanted))
     value = round(min(max(wanted, low), high), 9) if choice.value is None else choice.value
     return Trial(
         f"Set {key} to {value:g} {control['unit']}".strip() + f", for at most {LEASE_S:g} s",

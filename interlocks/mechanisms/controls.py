@@ -50,6 +50,14 @@ class ControlsMechanism(Mechanism[SetControl]):
                 f"{subject} moves material, which the ledger could not follow.",
                 "Use `dispense` or `transfer`, with the device declared as a pump.",
             )
+        if control.choices and value not in control.choices:
+            listed = ", ".join(f"{each:.15g}" for each in control.choices)
+            return out_of_range(
+                f"{subject} cannot be {value:.15g}.",
+                f"Ask for one of {listed} {control.unit}".strip() + ".",
+                value,
+                min(control.choices, key=lambda each: abs(each - value)),
+            )
         if not low <= value <= high:
             return out_of_range(
                 f"{subject} cannot be {value:g}.",

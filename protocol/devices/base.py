@@ -48,6 +48,8 @@ class Control:
     maximum: float
     resolution: float = 0.0
     """A value that is no multiple of this is refused, not rounded. 0 takes any value."""
+    choices: tuple[float, ...] = ()
+    """If there are any, every other value is refused."""
 
 
 @dataclass(frozen=True)

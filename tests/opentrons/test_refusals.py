@@ -79,3 +79,18 @@ def test_a_tip_from_beside_a_shaking_module_or_a_rack_under_its_overhang(station
     rules, message = refusal(station, *arranged, shake, beside)
     assert {*rules} == {"station:shaking"} and "beside site shaker" in message
     assert station.coordinator.check(*arranged, shake, PICK_UP)["allowed"]  # from another rack
+
+
+def test_the_status_and_each_record_say_that_it_cannot_be_halted(station):
+    devices = station.coordinator.state()["devices"]
+    cannot = {name for name in devices if "no_halt" in devices[name]["caveats"]}
+    assert cannot == {
+        "robot",
+        "single",
+        "multi",
+    }
+    warnings = station.coordinator.do(dispense("red", "plate/H3", 50))["warnings"]
+    assert sorted(each["message"].split(" cannot be halted")[0] for each in warnings) == [
+        "robot",
+        "single",
+    ]

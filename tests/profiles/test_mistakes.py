@@ -23,6 +23,8 @@ MISTAKES = [
     (STIRRER, "safe = 0", "safe = 0.5", "28: commands.rpm.safe: 0.5 cannot be sent exactly"),
     (STIRRER, "safe = 0", "save = 0", "28: commands.rpm.save: unknown key; did you mean 'safe'"),
     (STIRRER, "safe = 0", "safe = 0\ntolerance = 750", "29: commands.rpm.tolerance: "),
+    (STIRRER, "safe = 0", "safe = 0\nchoices = [0, 99]", "29: commands.rpm.choices: must have"),
+    (STIRRER, "safe = 0", "safe = 0\nchoices = [0, 0.5, 1500]", "29: commands.rpm.choices: 0.5"),
     (STIRRER, "safe = 0", "safe = 0\nbit = 1", "29: commands.rpm.bit: cannot be written"),
     (STIRRER, "safe = 0", TWIN, "31: commands.twin.address: is also written by rpm"),
     (STIRRER, 'rpm]\ntable = "holding"', 'rpm]\ntable = "input"', "23: commands.rpm.table: "),

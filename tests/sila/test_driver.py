@@ -40,6 +40,7 @@ command = "SetFilter"
 type = "integer"
 min = 450
 max = 600
+choices = [450, 600]
 safe = 450
 read_back.property = "Filter"
 """
@@ -225,6 +226,20 @@ async def test_a_property_that_fails_is_a_bad_reading_and_a_fault_refuses(make, 
         with pytest.raises(NotDone, match="reports fault 3"):
             await driver.perform(permit)
     assert server["heard"] == []
+
+
+@one_library
+@pytest.mark.parametrize(
+    ("choices", "saying"),
+    [
+        ("", "is required, since the value cannot be 451"),
+        ("choices = [450, 500, 600]", "cannot be 500"),
+    ],
+)
+async def test_a_profile_may_admit_nothing_outside_the_servers_set(make, choices, saying):
+    driver = make(PROFILE + changed(FILTER, "choices = [450, 600]", choices))
+    with pytest.raises(Misconfigured, match=f"commands.filter.choices: {saying}"):
+        await driver.connect()
 
 
 @one_library

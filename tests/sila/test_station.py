@@ -41,11 +41,11 @@ each_library = pytest.mark.parametrize("name", LIBRARIES)
 
 def completed(draft):
     """What a person does with the draft."""
-    draft = re.sub(r"\[commands\.set_filter\]\n(.+\n)+", "", draft)
     stop = 'stop = { command = "Stop", read_back = { property = "Speed", equals = 0 } }'
     for table, lines in {
         "shake": f"{stop}\nwithin_s = 100",
         "set_mode": "safe = 0",
+        "set_filter": "safe = 450",
         "heat": "min = 5\nsafe = 20\nwithin_s = 100",
     }.items():
         draft = changed(draft, f"[commands.{table}]", f"[commands.{table}]\nconfirm_s = 8\n{lines}")
@@ -161,8 +161,11 @@ def test_it_reads_sets_and_measures_and_a_stop_makes_it_safe(rig, name):
     server, sensors = rig.servers[name], rig.state()["sensors"]
     assert [sensors[f"{name}.{key}"]["value"] for key in ("load", "status_fault")] == [1.5, 0]
     assert rules_of(rig.coordinator.run(set_to(name, "shake", 601))) == ["gentle"]
-    for control, value in (("shake", 300.5), ("heat", 95.1), ("set_mode", 3)):
+    for control, value in (("shake", 300.5), ("heat", 95.1), ("set_mode", 3), ("set_filter", 500)):
         assert rig.coordinator.run(set_to(name, control, value))["status"] == "refused"
+    (refusal,) = rig.coordinator.check(set_to(name, "set_filter", 451))["violations"]
+    assert refusal["remedy"] == "Ask for one of 450, 600 nm."
+    assert rig.coordinator.check(set_to(name, "set_filter", 600))["allowed"]
     assert server["heard"] == []
 
     record = rig.coordinator.do(
