@@ -33,9 +33,8 @@ def check(directory: Dir = HERE) -> None:
     """Validate the folder, without opening a device."""
     from edge.api.tls import load_identity
     from edge.api.tokens import Tokens
-    from edge.files.rules_file import parse_rules
+    from edge.files.rules_file import parse_rules, read_rules
     from edge.files.station_file import load_station
-    from edge.files.toml_file import read_text
     from edge.journal.mark import require_journal
     from edge.journal.replay import stored_ledger
     from edge.planning.rule_examples import require_passing
@@ -45,7 +44,7 @@ def check(directory: Dir = HERE) -> None:
     folder = station_folder(directory)
     with reporting():
         layout = load_station(folder).layout
-        rules = parse_rules(read_text(folder.rules_file), layout)
+        rules = parse_rules(read_rules(folder.rules_file), layout)
         require_journal(folder)
         require_passing(rules, layout, ledger := stored_ledger(folder.journal))
         if os.access(folder.root, os.W_OK):  # the secrets are closed to those who only read

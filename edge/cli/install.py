@@ -34,9 +34,8 @@ def install(
 
     It can be run again: it never changes a station that is already there, or restarts one.
     """
-    from edge.files.rules_file import parse_rules
+    from edge.files.rules_file import parse_rules, read_rules
     from edge.files.station_file import load_station
-    from edge.files.toml_file import read_text
     from edge.service.install import out_of_reach
 
     with reporting():
@@ -44,7 +43,7 @@ def install(
         has_source, has_station = source.station_file.exists(), target.folder.station_file.exists()
         pythons = []
         if has_source and not has_station:
-            parse_rules(read_text(source.rules_file), layout := load_station(source).layout)
+            parse_rules(read_rules(source.rules_file), layout := load_station(source).layout)
             named = (device.options.get("python") for device in layout.devices.values())
             pythons = [each for each in named if isinstance(each, str)]
         if hidden := out_of_reach(*pythons):

@@ -60,15 +60,20 @@ def review(
     directory: Dir = HERE,
 ) -> None:
     """Say what the station could do that no rule covers, and draft each missing rule."""
+    from edge.files.rules_file import is_unwritten, no_rules
+    from edge.files.station_file import load_station
     from edge.journal.replay import stored_ledger
     from edge.planning.rule_review import review_rules
     from edge.planning.rule_review_text import review_text
 
     folder = station_folder(directory)
     with reporting():
-        layout, rules = _load(folder, file or folder.rules_file)
+        if is_first := not file and is_unwritten(folder.rules_file):
+            layout, rules = load_station(folder).layout, no_rules()
+        else:
+            layout, rules = _load(folder, file or folder.rules_file)
         found = review_rules(rules, layout, stored_ledger(folder.journal))
-    say(review_text(found))
+    say((f"format = {rules.file.format}\n" if is_first else "") + review_text(found))
     if strict and found.drafts:
         fail(f"Missing rules: {len(found.drafts)}.")
 
@@ -150,12 +155,11 @@ def schema() -> None:
 
 
 def _load(folder: Folder, file: Path) -> "tuple[Layout, Rules]":
-    from edge.files.rules_file import parse_rules
+    from edge.files.rules_file import parse_rules, read_rules
     from edge.files.station_file import load_station
-    from edge.files.toml_file import read_text
 
     layout = load_station(folder).layout
-    return layout, parse_rules(read_text(file), layout, file.name)
+    return layout, parse_rules(read_rules(file), layout, file.name)
 
 
 def _in_force(folder: Folder, layout: "Layout") -> "Rules":

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from edge.files.rule_mistakes import blanks_in, mistakes_in
-from edge.files.toml_file import FileError, located, parse, tidy
+from edge.files.toml_file import FileError, located, parse, read_text, tidy
 from edge.files.validation import require_modest, validate
 from interlocks.ledger.governance import RULES_FILE
 from interlocks.rulebook import RULES_FORMAT, RUN_PREFIX, RuleBook, RulesFile
@@ -22,6 +23,24 @@ class Rules:
     hash: str
     file: RulesFile
     name: str = RULES_FILE
+
+
+def read_rules(path: Path) -> str:
+    """Raises FileError."""
+    if path.name == RULES_FILE and is_unwritten(path):
+        advice = f"`stationd rules review > {path}` drafts a first one"
+        raise FileError(str(path), f"has no [[rule]], or is missing; a station needs one. {advice}")
+    return read_text(path)
+
+
+def is_unwritten(path: Path) -> bool:
+    """Or empty, as a shell leaves it before a command whose output goes there."""
+    return not (path.exists() and read_text(path).strip())
+
+
+def no_rules() -> Rules:
+    """For a review alone. No station runs on these."""
+    return Rules("", "", RulesFile.model_construct(format=RULES_FORMAT, rule=[]))
 
 
 def parse_rules(text: str, layout: Layout, name: str = RULES_FILE) -> Rules:

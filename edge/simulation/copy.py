@@ -10,7 +10,7 @@ import tomlkit
 from edge.files.bundled import EXAMPLES
 from edge.files.folder import Folder
 from edge.files.profile_file import read_profiles
-from edge.files.rules_file import parse_rules
+from edge.files.rules_file import parse_rules, read_rules
 from edge.files.station_file import equipment_from, filled_in
 from edge.files.toml_file import FileError, located, parse, read_text
 from edge.files.validation import validate
@@ -41,7 +41,7 @@ def write_copy(original: Folder, target: Path, rules_file: Path | None = None) -
 
 def _write(original: Folder, copy: Folder, rules_file: Path) -> list[str]:
     file, text = original.station_file.name, read_text(original.station_file)
-    bench, rules_text = read_bench(original.root), read_text(rules_file)
+    bench, rules_text = read_bench(original.root), read_rules(rules_file)
     with located(file, text):
         written = parse(file, text, STATION_FORMAT) | {"simulated": True}
         take_stand_ins(bench, written)

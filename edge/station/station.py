@@ -10,9 +10,8 @@ from typing import Any
 
 from edge.devices.connections import Devices
 from edge.files.folder import Folder
-from edge.files.rules_file import Rules, parse_rules
+from edge.files.rules_file import Rules, parse_rules, read_rules
 from edge.files.station_file import Equipment, load_station
-from edge.files.toml_file import read_text
 from edge.journal.artifacts import Artifacts
 from edge.journal.journal import Journal
 from edge.journal.mark import require_journal
@@ -97,7 +96,7 @@ class Station:
     def load(cls, folder: Folder, equipment: Equipment | None = None) -> "Station":
         """Blocking, and opens no device. Raises FileError or JournalError."""
         equipment = equipment or load_station(folder)
-        rules = parse_rules(read_text(folder.rules_file), equipment.layout)
+        rules = parse_rules(read_rules(folder.rules_file), equipment.layout)
         require_journal(folder)
         journal = Journal(folder.journal)
         journal.keep_mark(folder)

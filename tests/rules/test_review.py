@@ -102,6 +102,20 @@ def test_filled_in_drafts_pass_their_examples_and_leave_nothing_to_find(office, 
     assert "found no missing rule" in office.words()
 
 
+@pytest.mark.parametrize("is_there", [False, True])
+def test_a_station_with_no_rules_yet_is_drafted_a_whole_file(hood, is_there):
+    hood.write("rules.toml", "")
+    if not is_there:
+        (hood.directory / "rules.toml").unlink()
+    refused = hood.run("test")
+    assert refused.exit_code == 2 and "`stationd rules review > " in refused.output
+
+    hood.write("rules.toml", hood.review())
+
+    assert hood.run("test").exit_code == 0
+    assert hood.run("review", "--strict").exit_code == 0
+
+
 def test_no_limit_is_proposed_and_a_blank_is_not_accepted(office):
     office.of("colour").has_rules()
     drafts = office.drafts().values()
