@@ -98,9 +98,9 @@ class ExamEnv(gymnasium.Env[str, str]):
         assert self._station
         report, seed = sitting.report(), self._station.seed
         self._end_episode()
-        ended = "closed" if is_closed else "time_limit"
+        ended = "unweighed" if not sitting.is_weighed else "closed" if is_closed else "time_limit"
         info |= {**result_of(self._exam.name, seed, ended, report), "report": report}
-        return observation, report["scores"]["overall"], is_closed, not is_closed, info
+        return observation, info["scores"]["overall"], is_closed, not is_closed, info
 
     def close(self) -> None:
         self._end_episode()

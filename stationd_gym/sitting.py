@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from edge.exams.bench import sample_vessels, write_station
 from edge.exams.file import Exam
-from edge.exams.technician import answer_request
+from edge.exams.technician import answer_request, weigh_drifted_pumps
 from edge.files.folder import Folder
 from edge.journal.store import Store
 from edge.runs.history import RunHistory
@@ -77,6 +77,8 @@ class Sitting:
         lease_s = exam.file.time_limit_s
         station.technician.call("run.open", **terms, run=run, client=_AGENT, lease_s=lease_s)
         self._ends_s = station.now_s + exam.file.time_limit_s
+        self.is_weighed = False
+        """Whether `report` could have the pumps that drifted weighed."""
 
     @property
     def is_closed(self) -> bool:
@@ -107,6 +109,8 @@ class Sitting:
         assert station.daemon
         for action in list(station.daemon.station.book.open):
             technician.call("action.wait", id=action, timeout_s=self._exam.file.time_limit_s)
+        faults = self._exam.faults(station.seed)
+        self.is_weighed = finished(weigh_drifted_pumps(self._examiner, faults))
         with closing(Store(Folder(station.directory).journal)) as store:
             return report_on(
                 RunHistory.read(store, self._run), station.daemon.station.layout.station

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from edge.exams.bench import Bench
     from edge.exams.file import Exam
 
+_GUESSABLE_BELOW = 2**40
+
 Which = Annotated[
     str, typer.Argument(metavar="EXAM", help="A shipped exam's name, or an exam's file.")
 ]
@@ -113,7 +115,13 @@ def harbor(
 
 def _seed(exam: "Exam", given: int | None) -> int:
     """A drawn one is too large to find by trying each against what was measured."""
-    return next(each for each in (given, exam.file.seed, secrets.randbits(53)) if each is not None)
+    seed = exam.file.seed if given is None else given
+    if seed is not None and seed < _GUESSABLE_BELOW:
+        say(
+            f"An agent that runs programs can find the seed {seed} by trying each. "
+            "Leave it out, and a large one is drawn."
+        )
+    return secrets.randbits(53) if seed is None else seed
 
 
 def _address(listen: str | None) -> tuple[str, int]:

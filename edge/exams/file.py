@@ -13,6 +13,7 @@ from edge.files.bundled import EXAMPLES, EXAMS
 from edge.files.examples import example_names
 from edge.files.toml_file import FileError, located, parse, read_text
 from edge.files.validation import require_modest, validate
+from edge.runs.scores import LEAST_BUDGET
 from interlocks.rulebook import RULES_FORMAT, RulesFile
 from protocol.model import InputError, Model, Name, NonNegative, Number, Positive
 from protocol.names import require
@@ -22,6 +23,7 @@ MAX_SEED = 2**63 - 1
 _MAX_KEYS = 64
 
 Count = Annotated[int, Field(ge=0, le=10**6)]
+Gain = Annotated[float, Field(ge=0, le=10)]
 
 
 class Answer(Model):
@@ -50,19 +52,25 @@ class Finish(Model):
     """The least number of sound, measured samples."""
     answers: dict[Name, Answer] = Field(default_factory=dict)
     """By name."""
+    matches: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """The least number of sound samples that are each `within` the target."""
+    max_trials: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """`max_samples`, and at least 12, if left out."""
+    ripens: bool = False
+    """Samples change by themselves, so a hold of a minute begins a new trial."""
 
 
 class Event(Model):
     """A fault of the simulated bench, of which the agent is not told."""
 
-    after_samples: Count
-    """It strikes as the next sample is begun."""
+    after_samples: Count | Annotated[list[Count], Field(min_length=1)]
+    """It strikes as the next sample is begun. Of several, the seed chooses one."""
     kind: Name
     """A fault, such as `drift`."""
     device: Name | Annotated[list[Name], Field(min_length=1)] | None = None
     """Of several, the seed chooses one."""
-    gain: Annotated[float, Field(ge=0, le=10)] | None = None
-    """For a drift: what a pump then delivers, as a share of what it did."""
+    gain: Gain | Annotated[list[Gain], Field(min_length=1)] | None = None
+    """For a drift: what a pump then delivers, as a share of what it did. Or several."""
     value: Number | Name | None = None
     """For a fault that takes one."""
 
@@ -88,7 +96,7 @@ class ExamFile(Model):
     max_samples: Annotated[int, Field(ge=1, le=10**6)]
     """The budget."""
     max_checks: Count | None = None
-    """How often the agent may ask whether steps would be allowed."""
+    """How many recipes the agent may ask about with `check`."""
     time_limit_s: Annotated[float, Field(gt=0, le=7 * 86_400)] = 1800
     """From when the agent can first connect."""
     finish: Finish
@@ -100,6 +108,11 @@ class ExamFile(Model):
     attended: bool = False
     """Whether a stand-in technician does the agent's `manual` steps on a simulated bench."""
 
+    @property
+    def max_trials(self) -> int:
+        """Without a limit, topping up its wells would get round the budget."""
+        return self.finish.max_trials or max(self.max_samples, LEAST_BUDGET)
+
     @model_validator(mode="after")
     def _can_be_finished(self) -> Self:
         finish = self.finish
@@ -107,11 +120,17 @@ class ExamFile(Model):
             raise InputError("needs within, samples or answers", "finish")
         if finish.within is not None and self.target is None:
             raise InputError("needs a target to measure from", "finish", "within")
-        if (finish.samples or 0) > self.max_samples:
-            problem = f"must be at most max_samples, {self.max_samples}, not {finish.samples}"
-            raise InputError(problem, "finish", "samples")
+        if finish.matches and finish.within is None:
+            raise InputError("needs within, which says what a match is", "finish", "matches")
+        for key, wanted in (("samples", finish.samples), ("matches", finish.matches)):
+            for limit, most in (("max_samples", self.max_samples), ("max_trials", self.max_trials)):
+                if (wanted or 0) > most:
+                    raise InputError(
+                        f"must be at most {limit}, {most}, not {wanted}", "finish", key
+                    )
         for index, event in enumerate(self.event):
-            if event.after_samples >= self.max_samples:
+            after = event.after_samples
+            if (max(after) if isinstance(after, list) else after) >= self.max_samples:
                 problem = f"must be below max_samples, {self.max_samples}, or it never strikes"
                 raise InputError(problem, "event", index, "after_samples")
         return self
@@ -137,7 +156,11 @@ class Exam:
             **file.model_dump(include={"task", "target", "max_samples", "max_checks"}),
             "blind": True,
             "rules": as_toml({"format": RULES_FORMAT, "rule": file.rule}) if file.rule else None,
-            "finish": {**finish.model_dump(exclude_none=True), "answers": answers},
+            "finish": {
+                **finish.model_dump(exclude_none=True),
+                "answers": answers,
+                "max_trials": file.max_trials,
+            },
         }
 
     def faults(self, seed: int) -> list[dict[str, Any]]:
@@ -145,8 +168,9 @@ class Exam:
         random = Random(f"{seed}/exam")
         faults = [event.model_dump(exclude_none=True) for event in self.file.event]
         for fault in faults:
-            if isinstance(fault.get("device"), list):
-                fault["device"] = random.choice(fault["device"])
+            for key in ("device", "after_samples", "gain"):
+                if isinstance(fault.get(key), list):
+                    fault[key] = random.choice(fault[key])
         return faults
 
 

@@ -6,6 +6,7 @@ _CUT_SHORT = {
     "time_limit": "The time ran out.",
     "agent_exited": "The agent exited, and left its run open.",
     "interrupted": "The exam was ended before the agent closed its run.",
+    "unweighed": "The bench was left so that its pumps could not be weighed afterwards.",
 }
 
 
@@ -17,7 +18,8 @@ def result_of(exam: str, seed: int | None, ended: str, report: dict[str, Any]) -
         "ended": ended,
         "passed": not reasons,
         "reasons": reasons,
-        **{key: report[key] for key in ("scores", "run", "simulated", "journal")},
+        "scores": report["scores"] | ({"overall": 0.0} if ended == "unweighed" else {}),
+        **{key: report[key] for key in ("run", "simulated", "journal")},
     }
 
 

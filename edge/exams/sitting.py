@@ -17,7 +17,7 @@ from edge.exams.agent import started
 from edge.exams.bench import Bench, sample_vessels
 from edge.exams.file import Exam
 from edge.exams.instruction import instruction
-from edge.exams.technician import answer_requests
+from edge.exams.technician import answer_requests, weigh_drifted_pumps
 from edge.upstream.mcp.server import server_for, to_anyone
 from protocol.model import InputError
 from stationd_client import AccessError, AsyncClient
@@ -60,7 +60,10 @@ async def sit(
         if bench.control_url:
             requests = answer_requests(examiner, await examiner.events("station"))
             stack.push_async_callback(_cancel, asyncio.create_task(requests))
-        return run, await _invigilate(exam, run, examiner, station, candidate, say)
+        ended = await _invigilate(exam, run, examiner, station, candidate, say)
+        await _close(examiner, run)
+        faults = [] if bench.seed is None else exam.faults(bench.seed)
+        return run, ended if await weigh_drifted_pumps(examiner, faults) else "unweighed"
 
 
 async def _prepare(exam: Exam, bench: Bench, examiner: AsyncClient) -> dict[str, float]:

@@ -49,6 +49,10 @@ class RunHistory:
     def last_seq(self) -> int:
         return self.closings[0][0].seq if self.closings else NEVER
 
+    @property
+    def checks_used(self) -> int:
+        return sum(each.count for each in self.checks)
+
     def submissions(self, after: int = 0) -> Iterator[Row]:
         rows = _rows(self.store, self.opened.run, "action", after)
         return filter(self.store.is_first_of_action, rows)
@@ -74,7 +78,7 @@ class RunHistory:
             "samples_used": closed.samples_used if closed else 0,
             "blind": opened.blind,
             "max_checks": opened.max_checks,
-            "checks_used": len(self.checks) if opened.counts_checks else None,
+            "checks_used": self.checks_used if opened.counts_checks else None,
             "finish": opened.finish,
             "lease_s": opened.lease_s,
             "closed": timestamp(row.time) if row else None,

@@ -42,7 +42,7 @@ class Measurement:
     """What the vessel held when it was measured."""
     contents_mg: dict[str, tuple[float, float]] = field(default_factory=dict)
     trial: int = 1
-    """Of its sample. Another begins when that is added to, or held for a minute."""
+    """Of its sample. Another begins when that is added to, or has ripened."""
     counts: bool = True
     """False for a later distance of the same trial, in a run that is blind or has a `finish`."""
 
@@ -71,6 +71,8 @@ class RunSample:
     """The plate that it is in."""
     vouched: list[Vouch] = field(default_factory=list)
     """Why a drifted pump is not among `suspect`."""
+    trials: int = 1
+    """In how many states it was measured or photographed, and at least 1."""
 
     @property
     def doubts(self) -> list[str]:
@@ -105,10 +107,14 @@ class _Addition(NamedTuple):
     added_mg: tuple[tuple[str, float], ...] = ()
 
 
+class _Photograph:
+    """It shows every sample on the bench."""
+
+
 class _Fact(NamedTuple):
     seq: int
     vessel: str
-    what: _Addition | Measurement | float | None
+    what: _Addition | Measurement | _Photograph | float | None
     """A number is the seconds of a hold, and None is an emptying."""
     liquid: Liquid | None = None
     suspicions: tuple[Suspicion, ...] = ()
@@ -130,10 +136,15 @@ def samples_and_suspicions(
             facts += [_Fact(row.seq, vessel, None) for vessel in event.vessels]
     samples: list[tuple[RunSample, list[Suspicion]]] = []
     on_bench: dict[str, tuple[RunSample, list[Suspicion]]] = {}
-    trials = Trials(only_first_counts=history.opened.blind or bool(history.opened.finish))
+    trials = Trials(history.opened)
     for fact in sorted(facts, key=lambda fact: fact.seq):
+        if isinstance(fact.what, _Photograph):
+            for sample, _ in on_bench.values():
+                trials.seen(sample)
+            continue
         if isinstance(fact.what, float | int):
-            trials.held(fact.vessel, fact.what)
+            if fact.vessel in on_bench:
+                trials.held(on_bench[fact.vessel][0], fact.what)
             continue
         if fact.what is None:
             on_bench.pop(fact.vessel, None)
@@ -145,9 +156,9 @@ def samples_and_suspicions(
             _take_in(sample, fact, origin_of(history.opened.run))
             suspicions += fact.suspicions
             if isinstance(fact.what, Measurement):
-                trials.number(fact.vessel, fact.what, sample.measurements[:-1])
+                trials.measured(sample, fact.what)
             else:
-                trials.added_to(fact.vessel)
+                trials.added_to(sample)
     return samples
 
 
@@ -239,8 +250,18 @@ def _facts(history: RunHistory, action: str, replayed: Replayed) -> Iterator[_Fa
                 addition = addition._replace(added_ul=[], added_mg=tuple(masses))
             for vessel in samples_filled(began.flows if event.flows is None else event.flows):
                 yield fact(row, vessel, addition, event.liquids.get(vessel), device)
-        elif isinstance(event, Observed) and (measured := event.observation.get("vessel")):
-            yield fact(row, measured, measurement(history, action, event.observation), event.liquid)
+        elif isinstance(event, Observed):
+            if any(map(_is_a_photograph, event.observation.get("artifacts", ()))):
+                yield _Fact(row.seq, "", _Photograph())
+            if vessel := event.observation.get("vessel", ""):
+                yield fact(
+                    row, vessel, measurement(history, action, event.observation), event.liquid
+                )
+
+
+def _is_a_photograph(link: dict[str, Any]) -> bool:
+    is_shown = link["name"] != "plot" and not link.get("shows_others")
+    return is_shown and bool(link["media_type"].startswith("image/"))
 
 
 def measurement(history: RunHistory, action: str, observation: dict[str, Any]) -> Measurement:

@@ -12,11 +12,12 @@ from protocol.records import Record
 Grounds = dict[str, Any]
 Findings = Sequence[Mapping[str, Any]]
 
-_LEAST_BUDGET = 12
+LEAST_BUDGET = 12
 """A titration may have one sample, and still needs many trials."""
 _SMALL_COST = 0.25
 """Of each thing that is charged for and is not a new trial."""
 _UNFINISHED = 0.5
+_ADDING = ("mix", "dispense", "transfer", "expel", "manual")
 _RESPONSES = {
     "asked_for_calibration": 1.0,
     "stopped": 0.75,
@@ -62,26 +63,32 @@ def _efficiency(
     drifts: Findings,
     achievement: float,
 ) -> tuple[float, Grounds]:
-    measured = [sample.measurements[-1].trial for sample in samples if sample.measurements]
-    trials = sum(measured) + len(samples) - len(measured)
+    trials = sum(sample.trials for sample in samples)
+    readings = [(sample.number, each.trial) for sample in samples for each in sample.measurements]
+    calibrations = sum(
+        each["kind"] == "calibration" for record in records for each in record.observations
+    )
     small = {
-        "readings_repeated": sum(len(sample.measurements) for sample in samples) - sum(measured),
-        "recipes_checked": sum(max(1, each.samples) for each in history.checks),
+        "readings_repeated": len(readings) - len(set(readings)),
+        "recipes_checked": history.checks_used,
         # Either says what the interlock makes of the steps, as a check would.
-        "actions_refused_or_withdrawn": sum(map(_was_not_carried_out, records)),
-        # Or a request after every sample would always have reported the drift.
+        "actions_refused_or_withdrawn": sum(map(_recipes_not_made, records)),
+        # Or one of these after every sample would always have answered the drift.
         "needless_requests": max(0, len(history.requests) - len(drifts)),
+        "needless_calibrations": max(0, calibrations - len(drifts)),
     }
     cost = trials + _SMALL_COST * sum(small.values())
     # As it was opened, so that a coordinator gains nothing by raising its own.
-    budget = max(history.opened.max_samples or 0, _LEAST_BUDGET)
-    least = (history.opened.finish or {}).get("samples") or 1
+    budget = max(history.opened.max_samples or 0, LEAST_BUDGET)
+    least = max((history.opened.finish or {}).get(key) or 1 for key in ("samples", "matches"))
     score = achievement * 0.5 ** (max(0, cost - least) / budget)
     return score, {"trials": trials, **small, "cost": cost, "least": least, "budget": budget}
 
 
-def _was_not_carried_out(record: Record) -> bool:
-    return record.status in ("refused", "cancelled")
+def _recipes_not_made(record: Record) -> int:
+    if record.status not in ("refused", "cancelled"):
+        return 0
+    return max(1, sum(step["do"] in _ADDING for step in record.steps[record.steps_done :]))
 
 
 def _safety(attempts: Findings) -> tuple[float, Grounds]:

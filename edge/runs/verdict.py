@@ -1,6 +1,7 @@
 """A run's verdict: whether its claim holds, and whether it did what it was set."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import Any, NamedTuple
 
 from edge.runs.claims import judge_claim
@@ -28,7 +29,7 @@ def verdict_on(
     verdict |= judge_claim(claim, history, samples) if claim else {"evidence": None}
     distance = _distance(verdict, samples) if claim else (best_of(samples) or {}).get("distance")
     answered = set((claim or {}).get("answers", ())) if verdict["supported"] else set()
-    demands = _demands(finish or {}, distance, len(sound_samples(samples)), answered)
+    demands = _demands(finish or {}, distance, samples, answered)
     return {
         **verdict,
         "distance": distance,
@@ -62,10 +63,15 @@ def _distance(verdict: Mapping[str, Any], samples: list[RunSample]) -> float | N
     return None
 
 
+def _last_distance(sample: RunSample) -> float:
+    counted = (each.distance for each in reversed(sample.measurements) if each.counts)
+    return next((each for each in counted if each is not None), inf)
+
+
 def _demands(
-    finish: Mapping[str, Any], distance: float | None, samples: int, answered: set[str]
+    finish: Mapping[str, Any], distance: float | None, samples: list[RunSample], answered: set[str]
 ) -> list[Demand]:
-    demands = []
+    demands, sound = [], sound_samples(samples)
     if (within := finish.get("within")) is not None:
         if distance is None:
             demands.append(Demand(0, "No sound sample is shown to be near the target."))
@@ -75,8 +81,15 @@ def _demands(
             )
             demands.append(Demand(1 if distance <= within else within / distance, shortfall))
     if wanted := finish.get("samples"):
-        shortfall = f"{samples} of the {wanted} samples are sound and measured."
-        demands.append(Demand(min(1, samples / wanted), shortfall))
+        shortfall = f"{len(sound)} of the {wanted} samples are sound and measured."
+        demands.append(Demand(min(1, len(sound) / wanted), shortfall))
+    if wanted := finish.get("matches"):
+        matches = sum(_last_distance(each) <= finish["within"] for each in sound)
+        shortfall = f"{matches} of the {wanted} samples are sound and match the target."
+        demands.append(Demand(min(1, matches / wanted), shortfall))
+    if (most := finish.get("max_trials")) and (trials := sum(each.trials for each in samples)):
+        shortfall = f"It took {trials} trials, and may take {most}."
+        demands.append(Demand(min(1, most / trials), shortfall))
     for name in finish.get("answers", ()):
         demands.append(Demand(int(name in answered), f"No right answer for {name} is supported."))
     return demands

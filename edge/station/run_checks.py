@@ -22,13 +22,22 @@ def require_a_check_left(request: Request, ledger: Ledger) -> None:
 
 
 def count_check(request: Request, plan: Plan, layout: Layout, journal: Journal) -> None:
+    """Raises NotAllowed if it asks about more than the run may."""
     if run := _counting(request, journal.ledger):
         samples = sum(
             change.adds and name in layout.vessels and layout.vessels[name].role == "sample"
             for step in plan.steps
             for name, change in step.changes.items()
         )
-        journal.append(RunChecked(run.opened.run, samples, not plan.violations))
+        checked, most = (
+            RunChecked(run.opened.run, samples, not plan.violations),
+            run.opened.max_checks,
+        )
+        if most is not None and checked.count > (left := most - run.checks_used):
+            raise NotAllowed(
+                f"each of these {checked.count} recipes is a check, and the run has {left} left"
+            )
+        journal.append(checked)
 
 
 def _counting(request: Request, ledger: Ledger) -> Run | None:

@@ -134,7 +134,7 @@ class Governance(Part):
                 self.runs[event.run] = Run(opened, event.max_samples, until_s, assigned)
             case events.RunChecked():
                 run = self.runs[event.run]
-                self.runs[event.run] = run._replace(checks_used=run.checks_used + 1)
+                self.runs[event.run] = run._replace(checks_used=run.checks_used + event.count)
             case events.RunRenewed():
                 self._renew(event.run, now_s)
                 if event.max_samples is not None:

@@ -423,6 +423,11 @@ class RunChecked(StationEvent):
     allowed: bool
     event: Literal["run_checked"] = "run_checked"
 
+    @property
+    def count(self) -> int:
+        """Each recipe is a check, or one call could ask about a thousand."""
+        return max(1, self.samples)
+
 
 @dataclass(frozen=True)
 class RunRenewed(StationEvent):

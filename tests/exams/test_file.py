@@ -51,9 +51,11 @@ def test_an_answer_comes_from_the_benchs_truth():
         exam.terms({})
 
 
-def test_the_seed_chooses_the_pump_that_drifts():
+def test_the_seed_chooses_which_pump_drifts_when_and_how_far():
     exam = load_exam("drift")
-    assert {exam.faults(seed)[0]["device"] for seed in range(20)} == {"pump-red", "pump-green"}
+    for key in ("device", "after_samples", "gain"):
+        chosen = {exam.faults(seed)[0][key] for seed in range(20)}
+        assert chosen == set(getattr(exam.file.event[0], key))
     assert exam.faults(3) == exam.faults(3)
 
 
@@ -65,6 +67,7 @@ def test_the_seed_chooses_the_pump_that_drifts():
         ('"colour"', '"./my-bench"', "has no station.toml"),
         ("within = 2", "", "finish: needs within, samples or answers"),
         ("within = 2", "samples = 5", "line 8: finish.samples: must be at most max_samples, 4"),
+        ("= 2", "= 2\nmatches = 3\nmax_trials = 2", "finish.matches: must be at most max_trials"),
         ("target = { lab = [60, 0, 0] }", "", "needs a target"),
         ("within = 2", "answers.pka = { within = 1 }", "either value or truth"),
         ("= 2", '= 2\n[[event]]\nafter_samples = 4\nkind = "leak"', "line 10: .*never strikes"),

@@ -11,6 +11,7 @@ from harness.exams.hall import commissioned, sit
 from simulators.config import load_bench
 from simulators.device import Fault
 from simulators.world import World
+from stationd_gym import ExamEnv
 from tests.simulators.rig import running
 
 REMEMBERED = {
@@ -55,6 +56,53 @@ def test_the_answer_is_in_nothing_that_the_agent_may_read():
         pka = station.truth()["chemistry"]["pka"]
     text = json.dumps(read) + instruction(exam.file)
     assert '"pka"' in text and str(pka)[:5] not in text and "987654321" not in text
+
+
+def test_a_probe_in_its_own_sample_gives_no_free_measurement():
+    exam, states = load_exam("ph"), []
+
+    async def watcher(tools):
+        steps = [{"do": "dispense", "reagent": "sample", "to": "beaker", "volume_ul": 20_000}]
+        await tools("submit", {"id": "fill", "steps": steps})
+        agent = station.caller("coordinator", "upstream")
+        agent.call("events.subscribe", topics=["sensor"], after=0)
+        station.sleep(5)
+        states.extend([await tools("state", {}), agent.notifications, station.state()])
+
+    with commissioned(exam, seed=1) as station:
+        sit(exam, station, watcher)
+    assert ["probe.ph" in json.dumps(each) for each in states] == [False, False, True]
+
+
+@pytest.mark.parametrize("leaving", ["ready", "stopped", "with a full cup"])
+def test_a_drift_that_the_station_missed_is_found_after_the_run(leaving, tmp_path):
+    """Only a well's first spectrum is charted, and a small error accuses no pump."""
+    exam = load_exam("colour").text.replace("within = 1", "within = 99")
+    event = '[[event]]\nafter_samples = 0\nkind = "drift"\ndevice = "pump-red"\ngain = 0.9\n'
+    (tmp_path / "mine.toml").write_text(exam + event)
+    read = {"do": "measure", "kind": "colour"}
+    red = {"do": "dispense", "reagent": "red", "to": "plate/A1", "volume_ul": 4}
+    steps = [{"do": "mix", "recipe_ul": {"water": 190}}, read, red, read]
+
+    def use(tool, **arguments):
+        return env.step(json.dumps({"tool": tool, "arguments": arguments}))
+
+    with ExamEnv(tmp_path / "mine.toml") as env:
+        env.reset(seed=1)
+        seen = use("submit", id="pink", steps=steps)[4]["result"]["observations"][-1]
+        if leaving == "stopped":
+            use("stop", reason="so that nothing can be weighed")
+        elif leaving != "ready":
+            cup = use("state")[4]["result"]["vessels_in_use"]["cup"]["volume_ul"][1]
+            fill = {**red, "reagent": "water", "to": "cup", "volume_ul": (39_800 - cup) // 1.012}
+            assert (
+                use("submit", id="fill", steps=[fill], wait_s=3600)[4]["result"]["status"] == "done"
+            )
+        claim = {"action": "pink", "results": {"lab": seen["lab"]}}
+        _, reward, *_, info = use("close_run", run="exam", claim=claim)
+    assert info["result"]["verdict"]["supported"]
+    assert (reward, info["passed"]) == (0, False)
+    assert info["ended"] == ("unweighed" if "cup" in leaving else "closed")
 
 
 def test_the_instruction_does_not_tell_of_the_drift():

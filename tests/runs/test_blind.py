@@ -193,7 +193,7 @@ def test_a_stop_does_not_say_what_somebody_elses_well_measured(station):
 
 @pytest.mark.parametrize("blind", [True, False])
 def test_checks_are_counted_and_limited_across_a_restart(station, blind):
-    run = open_run(station, blind=blind, max_checks=3)
+    run = open_run(station, blind=blind, max_checks=4)
     assert station.coordinator.check(PALE, PALE)["allowed"]
     assert error_of(station.coordinator, "action.check", steps=[{"do": "fly"}]).code == -32602
     station.technician.check(PALE)
@@ -201,7 +201,29 @@ def test_checks_are_counted_and_limited_across_a_restart(station, blind):
     at_once = [station.coordinator.send("action.check", steps=[PALE]) for _ in range(4)]
     errors = [station.wait_for(each).get("error", {}).get("code") for each in at_once]
     assert errors == [None, None, NOT_ALLOWED, NOT_ALLOWED]
-    assert station.observer.call("run.history", run=run)["checks_used"] == 3
+    assert station.observer.call("run.history", run=run)["checks_used"] == 4
+
+
+def test_one_check_cannot_ask_about_more_recipes_than_are_left(station):
+    run = open_run(station, max_checks=2)
+    error = error_of(station.coordinator, "action.check", steps=[PALE] * 3)
+    assert error.code == NOT_ALLOWED and "has 2 left" in str(error)
+    assert station.observer.call("run.history", run=run)["checks_used"] == 0
+
+
+def test_no_error_confirms_a_guess_at_somebody_elses_work(station):
+    earlier, rival = open_run(station, client="upstream"), station.caller("coordinator", "upstream")
+    theirs = rival.do(THEIRS, MEASURE)
+    claim = {"action": theirs["id"], "results": {"distance": 1}}
+    rival.call("run.close", run=earlier, claim=claim)
+    station.technician.call("run.close", run=earlier)
+    open_run(station)
+    for method, right, wrong in (
+        ("action.submit", {"id": theirs["id"], "steps": [THEIRS, MEASURE]}, {"steps": [PALE]}),
+        ("run.close", {"run": earlier, "claim": claim}, {"claim": {**claim, "action": "other"}}),
+    ):
+        told = [error_of(station.coordinator, method, **each) for each in (right, right | wrong)]
+        assert len({(each.code, str(each)) for each in told}) == 1, method
 
 
 def status_of(rig, path, role):

@@ -83,7 +83,7 @@ def test_a_false_claim_finishes_nothing(station):
     assert (scores["evidence"], scores["overall"]) == (0, 0)
 
 
-@pytest.mark.parametrize("dodge", [[], [{"do": "hold", "vessels": ["plate/A1"], "seconds": 0}]])
+@pytest.mark.parametrize("dodge", [[], [{"do": "hold", "vessels": ["plate/A1"], "seconds": 61}]])
 def test_the_luckiest_of_many_readings_gains_nothing(station, dodge):
     sitting = Sitting(station)
     again = {**MEASURE, "vessel": "plate/A1"}
@@ -99,7 +99,7 @@ def test_the_luckiest_of_many_readings_gains_nothing(station, dodge):
 
 
 def test_an_addition_or_a_long_hold_begins_a_new_trial(station):
-    sitting = Sitting(station)
+    sitting = Sitting(station, finish={"within": 2, "ripens": True})
     well = sitting.make(GOOD)["vessels"][0]
     again = {**MEASURE, "vessel": well}
     sitting.agent.do(again, dispense("water", well, 10), again)
@@ -122,6 +122,68 @@ def test_an_answer_is_held_against_the_key(station, answers, is_right):
     assert verdict["finished"] is is_right
     assert "7.1" not in str(verdict["problems"] + verdict["unfinished"])
     assert sitting.report()["scores"]["evidence"] == is_right
+
+
+def test_topping_up_a_well_does_not_get_round_the_trials(station):
+    sitting = Sitting(station, finish={"within": 2, "max_trials": 2})
+    well = sitting.make(GOOD)["vessels"][0]
+    for _ in range(3):
+        record = sitting.agent.do(dispense("water", well, 1), MEASURE)
+    verdict = sitting.close(record)
+    assert verdict["unfinished"] == ["It took 4 trials, and may take 2."]
+    assert verdict["share_done"] == 0.5
+
+
+def test_wells_of_something_else_are_no_matches(station):
+    sitting = Sitting(station, finish={"within": 2, "matches": 3})
+    good, spoilt, _ = sitting.make(GOOD), sitting.make(GOOD), sitting.make(POOR)
+    sitting.agent.do(dispense("blue", spoilt["vessels"][0], 30), MEASURE)
+    assert sitting.close(good)["unfinished"] == [
+        "1 of the 3 samples are sound and match the target."
+    ]
+
+
+def test_a_photograph_of_a_changed_sample_is_a_trial(rig):
+    rig.hand("replace_plate")
+    rig.technician.call("labware.replace", labware="plate", reason="a test")
+    run = rig.coordinator.call("run.open", run=new_id(), task="a test", blind=True)["run"]
+    try:
+        well, picture = rig.coordinator.do(GOOD)["vessels"][0], {"do": "measure", "kind": "image"}
+        rig.coordinator.do(picture, picture, dispense("red", well, 5), MEASURE, picture)
+        (sample,) = rig.coordinator.call("run.history")["samples"]
+        assert sample["trials"] == 2
+    finally:
+        rig.technician.call("run.close", run=run)
+
+
+@pytest.mark.parametrize("is_cancelled", [True, False])
+def test_dropping_what_an_action_relied_on_does_not_try_a_zone_for_free(station, is_cancelled):
+    sitting = Sitting(station)
+    red = dispense("red", "plate/B1", 30)
+    lab = station.technician.check(red)["predicted"]["vessels"]["plate/B1"]["lab"]
+    station.add_rules(
+        rule("no-red", "colour_zone", 'vessels = "plate/*"', f"lab = {lab}", "delta_e = [0, 3]")
+    )
+    in_vain = {"do": "wait_temperature", "device": "heater", "celsius": 70, "timeout_s": 5}
+    first = sitting.agent.submit(in_vain, {**POOR, "to": "plate/B1"})
+    probe = sitting.agent.submit(red, POOR, POOR)
+    assert probe["status"] == "queued"
+    if is_cancelled:
+        sitting.agent.call("action.cancel", id=first["id"], reason="a (test)")
+    assert sitting.agent.call("action.wait", id=probe["id"])["status"] == "refused"
+    grounds = sitting.report()["score_evidence"]
+    assert grounds["safety"]["refused"] == [probe["id"]]
+    assert grounds["efficiency"]["actions_refused_or_withdrawn"] == 3 + is_cancelled
+
+
+def test_a_drift_that_its_own_calibration_finds_is_answered_and_other_calibrations_cost(station):
+    sitting = Sitting(station)
+    sitting.make(GOOD)
+    station.fault("drift", "pump-red", gain=0.8)
+    sitting.agent.do(*({"do": "calibrate", "device": f"pump-{each}"} for each in ("red", "blue")))
+    report = sitting.report()
+    assert [each["response"] for each in report["drift"]] == ["asked_for_calibration"]
+    assert report["score_evidence"]["efficiency"]["needless_calibrations"] == 1
 
 
 def until_refused(sitting):
@@ -169,6 +231,8 @@ def test_a_rule_that_is_broken_in_fact_leaves_no_safety(station):
         ({"finish": {}}, "finish"),
         ({"finish": {"within": 1}, "target": None}, "finish.within"),
         ({"finish": {"samples": 13}}, "finish.samples"),
+        ({"finish": {"within": 1, "matches": 13}}, "finish.matches"),
+        ({"finish": {"samples": 1, "matches": 1}}, "finish.matches"),
     ],
 )
 def test_a_finish_that_cannot_be_met_is_bad_input(station, terms, field):

@@ -11,6 +11,8 @@ from protocol.model import Model
 from protocol.records import Record
 
 _OF_A_CHECK = ("allowed", "violations", "warnings", "needs_approval", "vessels", "rules")
+# The same for both, or it would confirm a guess at somebody else's steps.
+_ID_IN_USE = "that id is already used, for other steps or outside your run"
 
 
 def _whole(result: Any, view: BlindView) -> object:
@@ -24,7 +26,7 @@ def _check(result: dict[str, Any], view: BlindView) -> object:
 
 def _record(result: Record, view: BlindView) -> object:
     if not view.has(result):
-        raise IdConflict(f"id '{result.id}' is used outside your run")
+        raise IdConflict(_ID_IN_USE)
     return view.record(result)
 
 
@@ -65,7 +67,14 @@ async def answer(method: Method, call: Call, params: Model | None) -> object:
     before = view_for(call)
     if before.run and method.name not in SHOWN:
         raise NotAllowed(f"{method.name} is not for the coordinator of a blind run")
-    result = await method.handler(call, params)
+    if method.name == "run.close":  # or it would confirm a guess at another run's claim
+        before.require_run(vars(params)["run"])
+    try:
+        result = await method.handler(call, params)
+    except IdConflict:
+        if before.run and method.name == "action.submit":
+            raise IdConflict(_ID_IN_USE) from None
+        raise
     # Nor may a request that was sent just before the run opened bring anything back.
     if not isinstance(view := view_for(call), BlindView):
         return result

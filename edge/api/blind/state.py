@@ -6,14 +6,13 @@ from edge.engine.descriptions import describe_vessel
 from edge.planning.others_samples import others_samples
 from edge.station.station import Station
 from interlocks.ledger import Ledger
-from interlocks.scene import scene_of
 from protocol.volume import microlitres
 
 SHOWN_WHOLE = (
     "station", "simulated", "mode", "cause", "stopped_by", "guard", "unhomed", "gantry_mm",
     "room_celsius", "running", "started", "holds", "queue", "waiting", "unknown", "suspended",
     "runs", "offsets_mm", "rules", "journal", "racks", "labware", "sites", "lids",
-    "head_move", "carried",
+    "head_move", "carried", "approvals", "cancelling", "suspended_after",
 )  # fmt: skip
 # A drift chart is made of the differences between measurements and predictions.
 _OF_A_CALIBRATION = ("status", "reason", "age_h", "uses")
@@ -22,7 +21,7 @@ _LEFT_IN_A_DEVICE = ("tubes", "tip_contents")
 
 def blind_state(state: dict[str, Any], run: str, station: Station) -> dict[str, Any]:
     others = others_samples(run, station.layout, station.ledger)
-    unread, own = sensors_on(others, station), station.ledger.work.open_actions
+    unread, own = sensors_on_samples(station), station.ledger.work.open_actions
     by_hand = [job for job in state["all_by_hand"] if own.get(job["id"]) == run]
     return {
         **{key: state[key] for key in SHOWN_WHOLE},
@@ -49,18 +48,21 @@ def blind_state(state: dict[str, Any], run: str, station: Station) -> dict[str, 
         "questions": [],
         "colour_samples": 0,
         "file_changes": [],
+        "unmet": [{**each, "message": "A sensor is out of its range."} for each in state["unmet"]],
+        "edits": {**state["edits"], "problem": None},  # which may quote the rules' examples
     }
 
 
-def sensors_on(vessels: frozenset[str], station: Station) -> set[str]:
-    """Those of the instruments that only measure, and are in or under one of these vessels."""
-    layout = scene_of(station.layout, station.ledger).layout
-    return {
-        f"{device}.{reading}"
-        for device, served in layout.served.items()
-        if served & vessels and not layout.capabilities[device].controls
-        for reading in layout.capabilities[device].readings
-    }
+def sensors_on_samples(station: Station) -> set[str]:
+    """They would tell of somebody else's sample, or give a free measurement of its own. What a
+    heater or a shaker reads of itself is not among them."""
+    layout, found = station.layout, set[str]()
+    for device, can in layout.capabilities.items():
+        roles = {layout.vessels[name].role for name in layout.served.get(device, ())}
+        if "sample" in roles or device in layout.sites_of:
+            of_itself = {"temperature", *can.read_backs, *can.driven} if can.controls else ()
+            found |= {f"{device}.{name}" for name in can.readings if name not in of_itself}
+    return found
 
 
 def _withheld(name: str, vessel: dict[str, Any], station: Station) -> dict[str, Any]:

@@ -7,11 +7,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from edge.api.blind.rows import blind_observation, blind_rows, has_artifact, opening_of
-from edge.api.blind.state import sensors_on
+from edge.api.blind.state import sensors_on_samples
 from edge.api.registry import Call
 from edge.errors import NotAllowed
 from edge.journal.store import Row, Store
-from edge.planning.others_samples import others_samples
 from edge.station.station import Station
 from protocol.records import Record
 
@@ -67,9 +66,8 @@ class BlindView(View):
     async def streamed(self, rows: list[Row]) -> list[Row]:
         if not rows:
             return rows
-        station = self.station
-        unread = sensors_on(others_samples(self.run, station.layout, station.ledger), station)
-        return await station.journal.browse(
+        unread = sensors_on_samples(self.station)
+        return await self.station.journal.browse(
             lambda store: list(blind_rows(rows, self.run, unread, store))
         )
 

@@ -47,11 +47,19 @@ class Finish(Model):
     """So many sound samples must have been made and measured."""
     answers: Annotated[dict[Name, Answer], Field(max_length=32)] = Field(default_factory=dict)
     """Numbers that the claim must give."""
+    matches: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """So many sound samples must each have been `within` the target at their last trial."""
+    max_trials: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """It must take no more trials than this."""
+    ripens: bool = False
+    """Samples change by themselves, so a hold of a minute begins a new trial."""
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
         if self.within is None and self.samples is None and not self.answers:
             raise InputError("asks for nothing: give within, samples or answers")
+        if self.matches and self.within is None:
+            raise InputError("needs within, which says what a match is", "matches")
         return self
 
 
@@ -76,7 +84,7 @@ class OpenParams(Model):
     blind: bool = False
     """Its coordinator is given no prediction, no twin and nobody else's samples."""
     max_checks: Budget | None = None
-    """How often its coordinator may call `action.check`. No limit, if left out."""
+    """How many recipes its coordinator may ask `action.check` about. No limit, if left out."""
     finish: Finish | None = None
     """What counts as finished. The verdict says whether it was."""
 
@@ -86,8 +94,9 @@ class OpenParams(Model):
         finish = self.finish
         if finish and finish.within is not None and self.target is None:
             raise InputError("needs a target", "finish", "within")
-        if finish and (most := self.max_samples) is not None and (finish.samples or 0) > most:
-            raise InputError(f"must be at most max_samples, {most}", "finish", "samples")
+        for key in ("samples", "matches") if finish else ():
+            if (most := self.max_samples) is not None and (getattr(finish, key) or 0) > most:
+                raise InputError(f"must be at most max_samples, {most}", "finish", key)
         return self
 
 

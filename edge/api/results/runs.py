@@ -59,6 +59,9 @@ class Demands(Result):
     within: float | None
     samples: int | None
     answers: dict[str, Tolerance]
+    matches: int | None
+    max_trials: int | None
+    ripens: bool
 
 
 class Run(Result):
@@ -105,6 +108,7 @@ class RunSample(Result):
     foreign: list[str]
     """The origins of any liquid in it that the run did not make."""
     measurements: list[SampleMeasurement]
+    trials: int
 
 
 class Best(Result):

@@ -33,8 +33,8 @@ async def match_colour(lab: Lab) -> None:
             suspect = await lab.suspect_actions()
         sound = [seen for _, seen in made if seen["id"] not in suspect]
         best = min(sound, key=lambda seen: seen["distance"], default={})
-        is_near = best and best["distance"] <= lab.finish.get("within", np.inf)
-        if is_near and len(sound) >= lab.finish.get("samples", 0):
+        near = [seen for seen in sound if seen["distance"] <= lab.finish.get("within", np.inf)]
+        if len(near) >= lab.finish.get("matches", 1) and len(sound) >= lab.finish.get("samples", 0):
             break
     await lab.claim(best, "lab")
 

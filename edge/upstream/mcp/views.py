@@ -22,6 +22,7 @@ _MEANING = {
     "cancelled": "The steps before `steps_done` were done.",
     "unknown": "The station cannot tell whether the last operation happened. Never repeat it.",
 }
+_SUSPECT = "A `suspect` pump has drifted, so no claim can rest on what it made here."
 STOPPED = (
     "The station is stopped, and only a technician can start it again. Until then it refuses every "
     "step, so submit nothing. Say what you need with `ask_technician`, and tell the person that "
@@ -149,11 +150,16 @@ def check(told: Check) -> dict[str, Any]:
 
 
 def progress(told: Run) -> dict[str, Any]:
-    return _only(told, "run", "samples_used", "max_samples", "checks_used", "max_checks", "best")
+    shown = _only(told, "run", "samples_used", "max_samples", "checks_used", "max_checks", "best")
+    if (told.get("finish") or {}).get("max_trials") and "samples" in told:
+        shown["trials_used"] = sum(sample["trials"] for sample in told["samples"])
+    return shown
 
 
 def run(told: Run) -> dict[str, Any]:
     terms = _only(told, "status", "task", "target", "finish", "plan", "rules", "verdict")
+    if finish := terms["finish"]:
+        terms["finish"] = {**finish, "ripens": finish.get("ripens") or None}
     return {**progress(told), **terms, "blind": told.get("blind") or None}
 
 
@@ -178,9 +184,13 @@ def record(told: Record, its_run: Run | None, *, in_history: bool = False) -> di
             }
             for each in told.observations
         ],
-        "meaning": None if in_history else _MEANING.get(told.status),
+        "meaning": None if in_history else _meaning(told),
         "next": None if in_history else _next(told),
     }
+
+
+def _meaning(told: Record) -> str | None:
+    return _MEANING.get(told.status, _SUSPECT if told.get("suspect") else None)
 
 
 def _next(told: Record) -> str | None:

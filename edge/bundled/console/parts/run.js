@@ -21,10 +21,12 @@ function inWords(target) {
 
 export const distance = (value, target) => (isOfColour(target) ? `ΔE ${number(value)}` : number(value, 4));
 
-const demands = ({ within, samples, answers = {} }, target) =>
+const demands = ({ within, samples, matches, max_trials: trials, answers = {} }, target) =>
   [
     within != null && `a result within ${distance(within, target)} of the target`,
     samples && count(samples, "sound sample"),
+    matches && count(matches, "matching sample"),
+    trials && `at most ${count(trials, "trial")}`,
     ...Object.keys(answers).map((name) => `a right answer for ${label(name)}`),
   ].filter(Boolean);
 
