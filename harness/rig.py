@@ -15,6 +15,7 @@ from pathlib import Path
 from edge.api.tokens import Tokens
 from edge.files.examples import write_example
 from edge.files.folder import Folder
+from harness import forks
 from harness.shorthand import CallerShorthand, RulesShorthand
 from harness.station_files import StationFiles
 from stationd_client.connection import open_connection
@@ -90,6 +91,9 @@ class Rig(StationFiles, RulesShorthand):
     The guard's timeout is at its ceiling unless asked otherwise, so that a loaded machine does
     not trip it.
     """
+
+    STARTS_AFRESH = True
+    """The tests turn this off, and get forks."""
 
     def __init__(self, directory, example="colour", speed=200, seed=1, guard_ms=2000):
         self.directory, self.speed, self.seed = Path(directory), speed, seed
@@ -178,6 +182,8 @@ class Rig(StationFiles, RulesShorthand):
 
     def cli(self, *arguments, role="technician", **options):
         environment = {**self.environment, "STATIOND_TOKEN": self.tokens.get(role, "")}
+        if not self.STARTS_AFRESH:
+            return forks.run("edge", arguments, environment, **options)
         command = [*STATIOND, *map(str, arguments)]
         return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
 
@@ -242,7 +248,11 @@ class Rig(StationFiles, RulesShorthand):
         self.commission()
 
     def _spawn(self, name, arguments, command=None):
-        with (self.directory / f"{name}.log").open("a") as log:
+        path = self.directory / f"{name}.log"
+        if not (command or self.STARTS_AFRESH):
+            path.touch()
+            return forks.Fork("edge", arguments, self.environment, path)
+        with path.open("a") as log:
             whole = [*(command or STATIOND), *arguments]
             return subprocess.Popen(whole, env=self.environment, stdout=log, stderr=log)
 

@@ -6,6 +6,7 @@ import pytest
 from harness.rig import Rig
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `stationd` does
+Rig.STARTS_AFRESH = False
 
 
 @pytest.fixture(scope="session")

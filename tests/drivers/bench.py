@@ -2,8 +2,7 @@
 
 import asyncio
 import json
-import subprocess
-import sys
+import os
 import time
 import urllib.request
 from collections import defaultdict
@@ -17,6 +16,7 @@ from pydantic import TypeAdapter
 from drivers import registry
 from drivers.base import Setup
 from drivers.errors import DeviceError
+from harness.forks import Fork
 from protocol.devices import Device
 from protocol.permit import Permit, PermitError
 
@@ -137,11 +137,11 @@ def running_bench(folder, speed, file=EXAMPLE):
     tables = text.split("\n[")
     kept = (table for table in tables if not table.startswith(("devices.guard", "devices.camera")))
     (folder / "bench.toml").write_text("\n[".join(kept))
-    command = [sys.executable, "-m", "simulators", "--dir", folder, "--speed", str(speed)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    arguments, log = ["--dir", folder, "--speed", speed], folder / "sim.log"
+    with Fork("simulators", arguments, os.environ, log) as process:
         try:
             while not (folder / "sim.json").exists():
-                assert process.poll() is None
+                assert process.poll() is None, log.read_text()
                 time.sleep(0.05)
             yield Bench(folder)
         finally:

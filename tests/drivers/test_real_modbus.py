@@ -1,14 +1,15 @@
 """What real adapters, gateways and panels do to Modbus devices."""
 
 import asyncio
-import subprocess
+import os
 
 import pytest
 
 from drivers.errors import DeviceError, NoReply, NotDone, WrongDevice
 from drivers.links.echo import EchoFilter
+from harness import forks
 from harness.far_end import on_a_port
-from harness.rig import STATIOND, wait_until
+from harness.rig import wait_until
 from protocol.model import InputError
 from protocol.operations import SetControl
 from protocol.readings import Reading
@@ -195,8 +196,7 @@ def test_doctor_names_an_echo_with_no_device_behind_it(tmp_path):
 
     with on_a_port(echo) as port:
         write_station(tmp_path, example("Example stirrer"), port, timeout_s=0.2)
-        command = [*STATIOND, "doctor", "--dir", tmp_path]
-        result = subprocess.run(command, capture_output=True, text=True)
+        result = forks.run("edge", ["doctor", "--dir", tmp_path], os.environ)
     assert "did not answer, behind an adapter that echoes" in result.stdout
     assert result.returncode == 1
 

@@ -14,6 +14,7 @@ import urllib.request
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from harness import forks
 from stationd_client import Client
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -55,12 +56,13 @@ class StationFolder(ExitStack):
         self.daemon = None
 
     def cli(self, *arguments, role="technician"):
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", "edge", *map(str, arguments)],
-            env=self._environment(role),
-            capture_output=True,
-            text=True,
-        )
+        if self._checkout == CHECKOUT:
+            done = forks.run("edge", arguments, self._environment(role))
+        else:
+            command = [sys.executable, "-P", "-m", "edge", *map(str, arguments)]
+            done = subprocess.run(
+                command, env=self._environment(role), capture_output=True, text=True
+            )
         assert done.returncode == 0, (arguments, done.stdout, done.stderr)
         return done.stdout
 
@@ -134,8 +136,11 @@ class StationFolder(ExitStack):
 
     def spawn(self, name, *arguments):
         with self._log(name).open("a") as log:
-            command = [sys.executable, "-P", *arguments]
-            process = subprocess.Popen(command, env=self._environment(), stdout=log, stderr=log)
+            if self._checkout == CHECKOUT and arguments[0] == "-m":
+                process = forks.Fork(arguments[1], arguments[2:], self._environment(), log.name)
+            else:
+                command = [sys.executable, "-P", *arguments]
+                process = subprocess.Popen(command, env=self._environment(), stdout=log, stderr=log)
         self.callback(process.wait)
         self.callback(process.terminate)
         return process
