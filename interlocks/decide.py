@@ -169,7 +169,7 @@ class Interlock:
 
     def judge_change(self, change: Change, ledger: Ledger, given: Circumstances) -> list[Violation]:
         checks = self.book.on_change.get(change.vessel, [])
-        if self._is_reference(change.vessel, given.grant):
+        if self.book.judges_outcomes and self._is_reference(change.vessel, given.grant):
             checks = [check for check in checks if not check.judges_outcome]
         violations = []
         for check in checks:  # as `_ask`, without its extra calls
@@ -183,8 +183,9 @@ class Interlock:
         return violations
 
     def judge_step(self, change: Change, ledger: Ledger, grant: Grant) -> list[Violation]:
-        checks = self.book.on_step.get(change.vessel, [])
-        if checks and self._is_reference(change.vessel, grant) and not change.before.traces:
+        if not (checks := self.book.on_step.get(change.vessel)):
+            return []
+        if self._is_reference(change.vessel, grant) and not change.before.traces:
             checks = [check for check in checks if not check.judges_outcome]
         return _ask(checks, lambda check: check.step(change, ledger, self.outcomes))
 

@@ -99,9 +99,9 @@ def counted(asked: Asked, reagents: Mapping[str, Reagent]) -> int:
     """In nanolitres, or micrograms of a solid. Raises InputError."""
     name, amount, unit, path = asked
     reagent = reagents[require(name, reagents, "reagent", *path)]
-    each = per_count(name, reagent, unit, *path)
-    if unit == "ul":
+    if unit == "ul" and not reagent.is_solid:
         return nanolitres(amount)
+    each = per_count(name, reagent, unit, *path)
     if amount > each * _MOST_COUNTED:
         raise InputError(f"must be at most {each * _MOST_COUNTED:.3g}", *path)
     if amount and not round(amount / each):

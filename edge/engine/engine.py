@@ -143,6 +143,7 @@ class Engine:
     ) -> Callable[[Ledger], Rehearsal]:
         def make(scratch: Ledger) -> Rehearsal:
             given, proved = self._circumstances(self._action.approved), (*self._weighed,)
+            given = replace(given, is_throwaway=True)
             return Rehearsal(self._planner, request, scratch, given, vessels=vessels, proved=proved)
 
         return make

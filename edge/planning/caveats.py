@@ -6,6 +6,8 @@ from protocol.records import CAVEAT, Notice
 
 def new_caveats(device: str, step: int, layout: Layout, known: list[Notice]) -> list[Notice]:
     can = layout.capabilities.get(device)
-    messages = [f"{device} {words}." for words in can.caveats.values()] if can else []
-    told = {each.message for each in known} if messages else set()
+    if not (can and can.caveats):
+        return []
+    messages = [f"{device} {words}." for words in can.caveats.values()]
+    told = {each.message for each in known}
     return [Notice(CAVEAT, each, step, device, "") for each in messages if each not in told]

@@ -31,6 +31,8 @@ def set_latch(site: str, layout: Layout, ledger: Ledger, *, closed: bool) -> Ope
 
 
 def secure(name: str, layout: Layout, ledger: Ledger) -> Operations:
-    require_on_deck(name, layout, ledger)
-    if layout.homes and (site := open_latch(name, layout, ledger)):
+    if not layout.homes:
+        return
+    give_up_on(off_the_deck(name, layout, ledger))
+    if site := open_latch(name, layout, ledger):
         yield from set_latch(site, layout, ledger, closed=True)

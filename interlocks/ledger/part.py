@@ -21,8 +21,8 @@ class Part:
 
     def copy(self) -> Self:
         twin = object.__new__(type(self))
-        twin.__dict__ = {
-            name: value.copy() if type(value) is dict else value
-            for name, value in self.__dict__.items()
-        }
+        twin.__dict__ = values = self.__dict__.copy()
+        for name, value in values.items():
+            if type(value) is dict:
+                values[name] = value.copy()
         return twin
