@@ -10,7 +10,6 @@ from interlocks.circumstances import Circumstances
 from interlocks.footprint import Doing, Footprint
 from interlocks.ledger import Ledger
 from interlocks.ledger.additions import Additions, arrivals_of
-from interlocks.ledger.temperatures import Temperatures
 from interlocks.liquids.change import Change
 from interlocks.liquids.inflow import Arrival, Intake
 from interlocks.mechanisms import leases
@@ -31,6 +30,8 @@ from protocol.operations import Grant, Operation
 from protocol.records import OfVolume, Violation
 from protocol.volume import spoken
 
+_WAITING = Doing.WAITING  # an enum's members are slow to look up
+
 
 class Decision(NamedTuple):
     permit: IssuedPermit | None
@@ -41,6 +42,10 @@ class Decision(NamedTuple):
     action's operation has ended."""
 
 
+Touch = tuple[bool, frozenset[str]]
+"""Whether a step adds to a vessel, and the traces that it leaves there."""
+
+
 @dataclass(slots=True)
 class Rehearsed:
     """One step, played against a ledger."""
@@ -49,6 +54,9 @@ class Rehearsed:
     footprints: list[Footprint] = field(default_factory=list)
     """One for each operation."""
     changes: dict[str, Change] = field(default_factory=dict)
+    """A plan drops these once it has judged them, since they are most of its memory."""
+    touched: dict[str, Touch] = field(default_factory=dict)
+    """What it keeps of them."""
     intakes: dict[str, Intake] = field(default_factory=dict)
     """For the vessels whose rules mind how fast things come."""
     violations: list[Violation] = field(default_factory=list)
@@ -133,18 +141,20 @@ class Interlock:
         given: Circumstances,
         run: str | None,
     ) -> None:
-        if operation not in self.mechanisms:
+        if (mechanism := self.mechanisms.owners.get(type(operation))) is None:
             step.violations.append(_unowned(operation))
             return
         step.operations.append(operation)
-        flows = self._play(operation, ledger, given, step)
+        flows = self._play(mechanism, operation, ledger, given, step)
         if run:
             ledger.governance.count_samples(run, flows)
 
     def end_rehearsal(self, step: Rehearsed, ledger: Ledger, given: Circumstances) -> None:
         """Judge what the whole step has done."""
-        step.violations[:0] = self.judge_intakes(step.intakes.values(), ledger, given)
-        for change in step.changes.values():
+        if step.intakes:
+            step.violations[:0] = self.judge_intakes(step.intakes.values(), ledger, given)
+        for vessel, change in step.changes.items():
+            step.touched[vessel] = change.adds, change.after.traces
             if step.violations:
                 # Give the volume of the whole step, not that of the stroke which crossed the limit.
                 broken = {found.rule for found in step.violations if isinstance(found, OfVolume)}
@@ -234,14 +244,18 @@ class Interlock:
         self, operation: Operation, ledger: Ledger, given: Circumstances
     ) -> tuple[tuple[Flow, ...], list[Violation]]:
         played = Rehearsed()
-        flows = self._play(operation, ledger, given, played)
+        flows = self._play(self.mechanisms[operation], operation, ledger, given, played)
         return flows, played.violations + self.judge_intakes(played.intakes.values(), ledger, given)
 
     def _play(
-        self, operation: Operation, ledger: Ledger, given: Circumstances, step: Rehearsed
+        self,
+        mechanism: Mechanism[Any],
+        operation: Operation,
+        ledger: Ledger,
+        given: Circumstances,
+        step: Rehearsed,
     ) -> tuple[Flow, ...]:
         """Judge an operation and carry it out on the ledger, whatever the verdict."""
-        mechanism = self.mechanisms[operation]
         footprint = mechanism.footprint(operation, ledger, given)
         step.footprints.append(footprint)
         self._judge_footprint(footprint, ledger, given, step)
@@ -249,9 +263,9 @@ class Interlock:
             step.violations.append(violation)
         if footprint.device in given.offline:
             step.violations.append(_offline(footprint.device, given.offline[footprint.device]))
-        step.duration_s += mechanism.duration_s(operation, ledger)
-        if footprint.doing is Doing.WAITING:  # other work may be quicker than was foreseen
-            ledger.of(Temperatures).ahead_s += mechanism.duration_s(operation, ledger)
+        step.duration_s += (duration_s := mechanism.duration_s(operation, ledger))
+        if footprint.doing is _WAITING:  # other work may be quicker than was foreseen
+            ledger.temperatures.ahead_s += duration_s
         flows = mechanism.flows(operation, ledger)
         _foresee(mechanism, operation, ledger, given.now_s)
         if flows:
@@ -268,15 +282,15 @@ class Interlock:
         given: Circumstances,
         step: Rehearsed,
     ) -> None:
-        book, poured = self.book, []
+        book, changes, poured = self.book, step.changes, []
         for flow in flows:
             overrun = flow.overrun_nl and self._judge_overrun(flow, device, ledger, given, step)
             for change in changes_by(flow, device, ledger, given.now_s):
                 step.violations += self.judge_change(change, ledger, given)
                 if book.judges_outcomes:
                     self._note_reliance(step, book.on_change, change, ledger, given)
-                earlier = step.changes.get(change.vessel)
-                step.changes[change.vessel] = earlier.then(change) if earlier else change
+                earlier = changes.get(change.vessel)
+                changes[change.vessel] = earlier.then(change) if earlier else change
                 if change.adds and (flow.target in book.on_intake or not given.is_throwaway):
                     poured.append((flow, change.arrived))
             step.violations += overrun or ()
@@ -385,7 +399,7 @@ def _offline(device: str, reason: str) -> Violation:
 def _foresee(mechanism: Mechanism[Any], operation: Operation, ledger: Ledger, now_s: float) -> None:
     """The scratch ledger runs ahead of the bench, for as long as the operation may take."""
     ledger.work.revision = -1
-    if leases.any_on(ledger):
+    if ledger.controls.settings:
         leases.let_run(ledger, mechanism.longest_s(operation, ledger), now_s)
 
 

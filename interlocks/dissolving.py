@@ -2,7 +2,6 @@
 
 from interlocks.circumstances import Circumstances
 from interlocks.ledger import Ledger
-from interlocks.ledger.temperatures import Temperatures
 from interlocks.thermometry import Thermometry
 from protocol.layout import Layout
 
@@ -17,6 +16,6 @@ def why_it_may_come_out(
         for name, stated in source.controls.items():
             if (controls[name].minimum if stated is None else stated) < coldest:
                 return f"{device} can be set below the room's {coldest:g} °C"
-    warmth = ledger.of(Temperatures).of_vessel(vessel, ledger.deck, given.now_s)
+    warmth = ledger.temperatures.of_vessel(vessel, ledger.deck, given.now_s)
     celsius = Thermometry(layout).highest(warmth, ledger, given)
     return f"{vessel} may be at {celsius:.1f} °C, and will cool" if celsius > warmest else None

@@ -7,7 +7,6 @@ from interlocks.arrangement import Arrangement, rearranged
 from interlocks.clearance import Clearance
 from interlocks.head_shape import Shape
 from interlocks.ledger import Ledger
-from interlocks.ledger.controls import Controls
 from interlocks.ledger.deck import Deck, Whereabouts
 from protocol.layout import Layout
 from protocol.sites import SHAKE
@@ -70,7 +69,7 @@ def _scene(
 
 def scene_of(layout: Layout, ledger: Ledger, shape: Shape | None = None) -> Scene:
     """`layout` is the station's own. `shape` is one that the head is about to take."""
-    deck, settings = ledger.deck, ledger.of(Controls).settings
+    deck, settings = ledger.deck, ledger.controls.settings
     # Asked for many times in each operation, so its key is only what has changed.
     return _scene(
         layout,

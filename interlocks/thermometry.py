@@ -4,7 +4,7 @@ from math import isfinite
 
 from interlocks.circumstances import Circumstances
 from interlocks.ledger import Ledger
-from interlocks.ledger.temperatures import Temperatures, sources_under
+from interlocks.ledger.temperatures import sources_under
 from interlocks.liquids.warmth import Warmth
 from protocol.devices import Heater
 from protocol.events import HeatFound
@@ -37,7 +37,7 @@ class Thermometry:
 
     def news(self, heater: str, celsius: float, ledger: Ledger, now_s: float) -> HeatFound | None:
         """Unless the ledger accounts for it. A heater leads its vessels, so it is given no lag."""
-        known, heat = ledger.of(Temperatures), self._heat
+        known, heat = ledger.temperatures, self._heat
         if heat.room_celsius[0] <= celsius <= heat.room_celsius[1]:
             return None
         later_s = now_s + heat.cooling_s
@@ -48,7 +48,7 @@ class Thermometry:
 
     def of_source(self, device: str, ledger: Ledger, given: Circumstances) -> Warmth:
         """A heater that cannot be read may be as hot as it goes."""
-        known = ledger.of(Temperatures)
+        known = ledger.temperatures
         warmth = known.of_source(device, given.now_s)
         if device not in self.sensors:
             return warmth
@@ -60,17 +60,17 @@ class Thermometry:
         return warmth
 
     def of_vessel(self, vessel: str, ledger: Ledger, given: Circumstances) -> Warmth:
-        warmth = ledger.of(Temperatures).own(vessel)
+        warmth = ledger.temperatures.own(vessel)
         for device in self.under(vessel, ledger):
             warmth = warmth.plus(self.of_source(device, ledger, given))
         return warmth
 
     def highest(self, warmth: Warmth, ledger: Ledger, given: Circumstances) -> float:
-        return warmth.highest(given.now_s + ledger.of(Temperatures).ahead_s, self._heat)
+        return warmth.highest(given.now_s + ledger.temperatures.ahead_s, self._heat)
 
     def intervals(self, ledger: Ledger, given: Circumstances) -> dict[str, tuple[float, float]]:
         """For every vessel, as `(low, high)`."""
-        known, heat, now_s = ledger.of(Temperatures), self._heat, given.now_s
+        known, heat, now_s = ledger.temperatures, self._heat, given.now_s
         if not (self.heating.sources or known.kept):
             return dict.fromkeys(self._layout.vessels, heat.room_celsius)
         alike: dict[tuple[Warmth, tuple[str, ...]], tuple[float, float]] = {}

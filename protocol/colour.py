@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from protocol.cie_tables import OBSERVER_AND_D65
 
@@ -142,10 +142,10 @@ def _within_a_turn(radians: Floats) -> Floats:
     return radians - 2 * np.pi * np.floor(radians / (2 * np.pi))
 
 
-def _ciede2000(a: ArrayLike, b: ArrayLike, precision: DTypeLike, *, both_ways: bool) -> Floats:
-    first, second = np.asarray(a), np.asarray(b)
-    l1, a1, b1 = (first[..., axis].astype(precision) for axis in range(3))
-    l2, a2, b2 = (second[..., axis].astype(precision) for axis in range(3))
+def _ciede2000(a: ArrayLike, b: ArrayLike, *, both_ways: bool) -> Floats:
+    first, second = _floats(a), _floats(b)
+    l1, a1, b1 = (first[..., axis] for axis in range(3))
+    l2, a2, b2 = (second[..., axis] for axis in range(3))
     stretch = 1.5 - vividness((_chroma(a1, b1) + _chroma(a2, b2)) / 2) / 2
     a1, a2 = a1 * stretch, a2 * stretch
     c1, c2 = _chroma(a1, b1), _chroma(a2, b2)
@@ -162,18 +162,18 @@ def _ciede2000(a: ArrayLike, b: ArrayLike, precision: DTypeLike, *, both_ways: b
     return np.asarray(np.sqrt(d_light**2 + d_chroma**2 + d_hue**2 + rotation * d_chroma * d_hue))
 
 
-def delta_e(a: ArrayLike, b: ArrayLike, precision: DTypeLike = np.float64) -> Floats:
+def delta_e(a: ArrayLike, b: ArrayLike) -> Floats:
     """The CIEDE2000 difference between CIELAB colours, after Sharma, Wu and Dalal (2005)."""
-    return _ciede2000(a, b, precision, both_ways=False)
+    return _ciede2000(a, b, both_ways=False)
 
 
-def delta_e_both_ways(a: ArrayLike, b: ArrayLike, precision: DTypeLike = np.float64) -> Floats:
+def delta_e_both_ways(a: ArrayLike, b: ArrayLike) -> Floats:
     """CIEDE2000, then its value the long way round the hue circle, along a new first axis.
 
     The formula jumps from one to the other as two hues pass through opposition. For hues within
     a right angle of each other the two are the same.
     """
-    return _ciede2000(a, b, precision, both_ways=True)
+    return _ciede2000(a, b, both_ways=True)
 
 
 def tristimulus_weights(wavelengths_nm: ArrayLike) -> Floats:

@@ -311,7 +311,7 @@ class Engine:
     def _judge_in_hindsight(self, by_hand: dict[str, Any] | None = None) -> Asking[None]:
         interlock, given, before = self._planner.interlock, self._given(), self._before
         filled, after = self._action.record.vessels[self._index], self._ledger.copy()
-        touched, found = [*self._rehearsed.changes, *filter(None, [filled])], list[Violation]()
+        touched, found = [*self._rehearsed.touched, *filter(None, [filled])], list[Violation]()
 
         def judge() -> None:
             found.extend(breaches_in(touched, interlock, before, after, given))

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from edge.planning.steps.base import Company, StepKind
-from interlocks.decide import Interlock, Rehearsed
+from interlocks.decide import Interlock, Rehearsed, Touch
 from interlocks.footprint import Command, Doing
-from interlocks.liquids.change import Change
 from protocol.devices import Camera
 from protocol.layout import Layout, pump_of
 from protocol.operations import NO_DEVICE
@@ -76,10 +75,10 @@ def claims_of(
     if holder:
         named |= {name for name, place in layout.vessels.items() if holder in (name, place.labware)}
     kept = named | {
-        name for name, change in step.changes.items() if not _commutes(change, interlock)
+        name for name, touch in step.touched.items() if not _commutes(name, touch, interlock)
     }
     kept |= {name for name in devices & layout.lines.keys() if _minds_order(name, layout)}
-    turns = devices.union(step.changes, named)
+    turns = devices.union(step.touched, named)
     values = tuple((command.control, command.value) for _, command in commands)
     # A setting that is left on can make a sensor rule refuse anybody's work.
     hindered = _hindered_by(commands, interlock)
@@ -122,14 +121,14 @@ def _minds_order(pump: str, layout: Layout) -> bool:
     return is_shared or len(line.inlets) > 1 or not line.stocks
 
 
-def _commutes(change: Change, interlock: Interlock) -> bool:
+def _commutes(vessel: str, touch: Touch, interlock: Interlock) -> bool:
     """Draws from a bottle and additions to a waste come to the same in any order. So does work by
     a pipette, which takes a fresh tip, or by a pump that only ever has one liquid."""
-    layout = interlock.layout
-    if doser := pump_of(change.vessel):
+    layout, (adds, traces) = interlock.layout, touch
+    if doser := pump_of(vessel):
         stocks = layout.stocks_of(doser) if doser in layout.dosers else ()
-        liquids = change.after.traces.union(layout.vessels[each].holds or "" for each in stocks)
+        liquids = traces.union(layout.vessels[each].holds or "" for each in stocks)
         return doser in layout.pipettes or len(liquids) <= 1
-    checks = interlock.book.on_change.get(change.vessel, ())
-    is_sample = layout.vessels[change.vessel].role == "sample"
-    return not (is_sample or (change.adds and any(check.minds_order for check in checks)))
+    checks = interlock.book.on_change.get(vessel, ())
+    is_sample = layout.vessels[vessel].role == "sample"
+    return not (is_sample or (adds and any(check.minds_order for check in checks)))

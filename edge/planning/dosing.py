@@ -25,6 +25,10 @@ class Dosing:
         for name in layout.dosers:
             for stock in layout.stocks_of(name):
                 self._stocks.setdefault((name, layout.vessels[stock].holds or ""), []).append(stock)
+        self._pumps_with = {
+            reagent: [name for name in self._pumps if (name, reagent) in self._stocks]
+            for reagent in layout.station.reagents
+        }
         # Eight wells are filled only by a step that names the pipette.
         singles = [name for name, each in layout.channels.items() if len(each.tips) == 1]
         self._singles = sorted(singles, key=lambda name: -layout.pipettes[name].max_ul)
@@ -107,7 +111,7 @@ class Dosing:
         if device in layout.pipettes:
             self.pipetting.over(device or "", target, ledger)
         # Pipettes share their stocks, so only the most suitable is tried.
-        able = self._able([device] if device else self._pumps, reagent, target)
+        able = self._able([device] if device else self._pumps_with[reagent], reagent, target)
         if not (able or device):
             able = self._able(self.pipettes_for(volume_nl), reagent, target)[:1]
         if not able:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from interlocks.prediction.colour import ColourModel, PartsUl
 
 # Enough to share out the cost of each numpy call, and few enough that no client waits long.
-_WELLS_AT_ONCE = 16
+_WELLS_AT_ONCE = 32
 
 
 def describe_contents(held: Contents) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def forecast_vessels(
     plan: Plan, interlock: Interlock, ledger: Ledger
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     layout, model = interlock.layout, interlock.outcomes.model(ledger)
-    changed = dict.fromkeys(vessel for step in plan.steps for vessel in step.changes)
+    changed = dict.fromkeys(vessel for step in plan.steps for vessel in step.touched)
     vessels = [name for name in changed if name in layout.vessels]
     for first in range(0, len(vessels), _WELLS_AT_ONCE):
         held = {name: ledger.contents(name) for name in vessels[first : first + _WELLS_AT_ONCE]}

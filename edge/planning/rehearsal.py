@@ -119,7 +119,7 @@ class Rehearsal:
                 )
                 if others:
                     handled = (name for each in rehearsed.footprints for name in each.vessels)
-                    keep_off(others, (vessel, *rehearsed.changes, *handled))
+                    keep_off(others, (vessel, *rehearsed.touched, *handled))
                 operations += len(rehearsed.proofs) + len(rehearsed.operations)
             except Unplannable as problem:
                 plan.add(discreet([problem.violation], others), index)
@@ -180,9 +180,10 @@ class Rehearsal:
             if count % _OPERATIONS_AT_ONCE == 0:
                 yield
         interlock.end_rehearsal(rehearsed, ledger, given)
+        rehearsed.changes.clear()
         if request.role not in ("technician", STATION) and (barred := kind.bars_coordinator(step)):
             rehearsed.violations.append(barred)
-        if rehearsed.changes:
+        if rehearsed.touched:
             rehearsed.violations.extend(self._within_budget())
         return rehearsed
 

@@ -45,7 +45,7 @@ def _vessels_of(action: OpenAction) -> set[str]:
     vessels = set(filter(None, action.record.vessels))
     for step in action.plan.steps:
         kept = (each for each in step.footprints if each.is_weighed or each.hold_s is not None)
-        vessels.update(step.changes, *(each.vessels for each in kept))
+        vessels.update(step.touched, *(each.vessels for each in kept))
     return vessels.union(*(op.vessels for op in action.remaining if isinstance(op, Sense)))
 
 

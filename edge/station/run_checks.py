@@ -25,9 +25,9 @@ def count_check(request: Request, plan: Plan, layout: Layout, journal: Journal) 
     """Raises NotAllowed if it asks about more than the run may."""
     if run := _counting(request, journal.ledger):
         samples = sum(
-            change.adds and name in layout.vessels and layout.vessels[name].role == "sample"
+            adds and name in layout.vessels and layout.vessels[name].role == "sample"
             for step in plan.steps
-            for name, change in step.changes.items()
+            for name, (adds, _) in step.touched.items()
         )
         checked, most = (
             RunChecked(run.opened.run, samples, not plan.violations),

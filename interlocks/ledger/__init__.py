@@ -2,11 +2,13 @@
 
 from typing import TypeVar
 
+from interlocks.ledger.controls import Controls
 from interlocks.ledger.deck import Deck
 from interlocks.ledger.governance import Governance
 from interlocks.ledger.metrology import Metrology
 from interlocks.ledger.part import Part
 from interlocks.ledger.renaming import Renaming, holder_of
+from interlocks.ledger.temperatures import Temperatures
 from interlocks.ledger.vessels import Vessels
 from interlocks.ledger.work import Work
 from interlocks.liquids.contents import EMPTY, Contents
@@ -24,6 +26,7 @@ class Ledger:
         self._parts = {type(part): part for part in parts}
         self.vessels, self.deck, self.work = self.of(Vessels), self.of(Deck), self.of(Work)
         self.metrology, self.governance = self.of(Metrology), self.of(Governance)
+        self.controls, self.temperatures = self.of(Controls), self.of(Temperatures)
 
     def of(self, kind: type[PartT]) -> PartT:
         try:

@@ -89,11 +89,11 @@ class Contents(NamedTuple):
         """Each interval widened to take in what the plungers' whole steps came to."""
         if not (rounding := self.metered.rounding):
             return self
-        parts = dict(self.parts)
+        total, parts = _widened(self.total, sum(rounding.values())), {**self.parts}
         for name, by_nl in rounding.items():
             if name in parts:
                 parts[name] = _widened(parts[name], by_nl)
-        return Contents(self.stepped_total, parts, *self[2:])
+        return Contents(total, parts, *self[2:])
 
     @property
     def stepped_total(self) -> Amount:
@@ -101,20 +101,21 @@ class Contents(NamedTuple):
         return _widened(self.total, sum(rounding.values())) if rounding else self.total
 
     def plus(self, added: "Contents") -> "Contents":
-        parts = dict(self.parts)
+        total, parts, traces, unchecked, suspect, provenance, metered, solids = self
+        if solids or added.solids:
+            solids = together(solids, added.solids, liquids_meet=bool(parts and added.parts))
+        summed = {**parts}
         for reagent, amount in added.parts.items():
-            parts[reagent] = _sum(parts[reagent], amount) if reagent in parts else amount
+            summed[reagent] = _sum(parts[reagent], amount) if reagent in parts else amount
         return Contents(
-            _sum(self.total, added.total) if self.total is not NOTHING else added.total,
-            parts,
-            self.traces | added.traces,
-            self.unchecked | added.unchecked,
-            self.suspect or added.suspect,
-            self.provenance.plus(added.provenance),
-            self.metered.plus(added.metered),
-            together(self.solids, added.solids, liquids_meet=bool(self.parts and added.parts))
-            if self.solids or added.solids
-            else NO_SOLIDS,
+            _sum(total, added.total) if total is not NOTHING else added.total,
+            summed,
+            traces if added.traces <= traces else traces | added.traces,
+            unchecked | added.unchecked if unchecked else added.unchecked,
+            suspect or added.suspect,
+            provenance.plus(added.provenance),
+            metered.plus(added.metered),
+            solids or NO_SOLIDS,
         )
 
     def split(self, taken: Amount) -> tuple["Contents", "Contents"]:

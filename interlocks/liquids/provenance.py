@@ -1,5 +1,6 @@
 """Where a liquid came from and what is doubted about it. It goes wherever the liquid goes."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 RECORDED = "recorded"
@@ -9,6 +10,8 @@ NO_RUN = "no run"
 
 # A waste meets every run. Any two origins already show that no one run made it.
 _MAX_ORIGINS = 8
+# Every well of a plate has much the same provenance, so they share it.
+_KEPT = 256
 
 
 def origin_of(run: str | None) -> str:
@@ -25,11 +28,10 @@ class Provenance(NamedTuple):
     interrupted: bool = False
     """A dose that went into it was cut short."""
 
+    @lru_cache(_KEPT)  # noqa: B019
     def plus(self, other: "Provenance") -> "Provenance":
         if other == self:
             return self
-        if self is NO_PROVENANCE and len(other.origins) <= _MAX_ORIGINS:
-            return other
         origins = self.origins | other.origins
         if len(origins) > _MAX_ORIGINS:
             origins = frozenset(sorted(origins)[:_MAX_ORIGINS])
@@ -40,6 +42,7 @@ class Provenance(NamedTuple):
             self.interrupted or other.interrupted,
         )
 
+    @lru_cache(_KEPT)  # noqa: B019
     def as_stock(self) -> "Provenance":
         """A bottle is there for anyone to draw on."""
         return Provenance(self.lots, self.origins - {RECORDED}, self.drifted, self.interrupted)

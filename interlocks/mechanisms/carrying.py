@@ -9,7 +9,6 @@ from interlocks.footprint import Doing, Footprint, Placing, Sweep
 from interlocks.gripping import LOAD, envelope, grip_of
 from interlocks.ledger import Ledger
 from interlocks.ledger.deck import Spot, Whereabouts
-from interlocks.ledger.temperatures import Temperatures
 from interlocks.mechanisms.base import Mechanism, unknown_position, unsound
 from interlocks.mechanisms.gantry import Head
 from interlocks.mechanisms.head_room import in_the_way_of_hands
@@ -78,7 +77,7 @@ class CarryingMechanism(Mechanism[Carrying]):
 
     @staticmethod
     def carry_out(operation: Carrying, ledger: Ledger, now_s: float, action: str) -> None:
-        ledger.of(Temperatures).lift(operation.labware, ledger.deck, now_s)
+        ledger.temperatures.lift(operation.labware, ledger.deck, now_s)
         arrived = Whereabouts((Spot(operation.target, operation.target_mm),))
         ledger.deck.moved[operation.labware], ledger.deck.moved_s = arrived, now_s
         if isinstance(operation, Carry):

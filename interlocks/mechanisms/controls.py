@@ -5,7 +5,6 @@ from math import isclose
 from interlocks.circumstances import Circumstances
 from interlocks.footprint import Command, Doing, Footprint
 from interlocks.ledger import Ledger
-from interlocks.ledger.temperatures import Temperatures
 from interlocks.mechanisms.base import Mechanism, out_of_range, unsound
 from interlocks.mechanisms.latches import cannot_shake
 from interlocks.mechanisms.leases import Ahead, Controls, Setting, key_of
@@ -75,23 +74,23 @@ class ControlsMechanism(Mechanism[SetControl]):
         return cannot_shake(operation.device, self.layout, ledger) if shakes else None
 
     def is_needless(self, operation: SetControl, ledger: Ledger) -> bool:
-        keepers = ledger.of(Controls).keepers.get(key_of(operation.device, operation.control))
+        keepers = ledger.controls.keepers.get(key_of(operation.device, operation.control))
         return bool(operation.for_hold and operation.value is None and keepers)
 
     def assume(self, operation: SetControl, ledger: Ledger, given: Circumstances) -> None:
-        ahead, key = ledger.of(Controls).ahead, key_of(operation.device, operation.control)
+        ahead, key = ledger.controls.ahead, key_of(operation.device, operation.control)
         left_s = 0.0 if operation.value is None else operation.lease_s
         ahead[key] = Ahead(ahead.get(key, Ahead()).on_s, left_s)
 
     def make_ready(self, ledger: Ledger) -> None:
-        ledger.of(Temperatures).heating = self.layout.heating
+        ledger.temperatures.heating = self.layout.heating
 
     @staticmethod
     def carry_out(
         operation: SetControl, ledger: Ledger, now_s: float, action: str, *, certain: bool = True
     ) -> None:
-        controls, device, value = ledger.of(Controls), operation.device, operation.value
-        ledger.of(Temperatures).switch(device, operation.control, value, now_s, certain=certain)
+        controls, device, value = ledger.controls, operation.device, operation.value
+        ledger.temperatures.switch(device, operation.control, value, now_s, certain=certain)
         setting = None if value is None else Setting(value, now_s + operation.lease_s)
         if setting and operation.for_hold and action:
             controls.keep(device, operation.control, setting, action, now_s)

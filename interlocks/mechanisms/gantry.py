@@ -66,7 +66,7 @@ class GantryMechanism(Mechanism[Travel | Home]):
         start, end, sweep = ledger.of(Head).last_known_mm, operation.end_mm, None
         shape = ledger.deck.shape
         if start and isinstance(operation, Travel):
-            lifts = given.grant is Grant.LIFT and start[:2] == end[:2] and end[2] > start[2]
+            lifts = end[2] > start[2] and start[:2] == end[:2] and given.grant is Grant.LIFT
             if operation.nozzle != shape.lowered:
                 shape = shape._replace(lowered=operation.nozzle)
             sweep = Sweep(start, end, shape, may_leave_a_zone=lifts)

@@ -10,13 +10,9 @@ from protocol.records import Notice
 LEASE = "lease"
 
 
-def any_on(ledger: Ledger) -> bool:
-    return bool(ledger.of(Controls).settings)
-
-
 def let_run(ledger: Ledger, seconds: float, now_s: float) -> None:
     """Let a scratch ledger's leases run."""
-    controls = ledger.of(Controls)
+    controls = ledger.controls
     for device, settings in controls.settings.items():
         for control, setting in settings.items():
             key = key_of(device, control)
@@ -27,7 +23,7 @@ def let_run(ledger: Ledger, seconds: float, now_s: float) -> None:
 
 def run_out(ledger: Ledger) -> list[tuple[str, str]]:
     """The devices and controls whose leases a rehearsal has outlasted."""
-    controls = ledger.of(Controls)
+    controls = ledger.controls
     return [
         (device, control)
         for device, settings in controls.settings.items()

@@ -44,13 +44,13 @@ class Mechanisms:
 
     def __init__(self, layout: Layout) -> None:
         self._bound = [kind(layout) for kind in _KINDS]
-        self._owners = {kind: each for each in self._bound for kind in each.operations}
+        self.owners = {kind: each for each in self._bound for kind in each.operations}
 
     def __contains__(self, operation: Operation) -> bool:
-        return type(operation) in self._owners
+        return type(operation) in self.owners
 
     def __getitem__(self, operation: Operation) -> Mechanism[Any]:
-        return self._owners[type(operation)]
+        return self.owners[type(operation)]
 
     def unhomed(self, ledger: Ledger) -> list[str]:
         return [device for each in self._bound for device in each.unhomed(ledger)]

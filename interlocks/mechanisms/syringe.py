@@ -91,10 +91,11 @@ class SyringeMechanism(Mechanism[Stroke]):
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
         self._tube_at = cache(partial(tube_at, layout=layout))
+        self._footprint = cache(partial(Footprint, doing=Doing.ACTUATING))
 
     def footprint(self, operation: Stroke, ledger: Ledger, given: Circumstances) -> Footprint:
         is_metered = not isinstance(operation, Initialise) and operation.calibrated
-        return Footprint(operation.device, Doing.ACTUATING, needs_calibration=is_metered)
+        return self._footprint(operation.device, needs_calibration=is_metered)
 
     def limits(self, operation: Stroke, ledger: Ledger, given: Circumstances) -> Violation | None:
         pump = self.layout.pumps[operation.device]
@@ -106,13 +107,11 @@ class SyringeMechanism(Mechanism[Stroke]):
 
     def flows(self, operation: Stroke, ledger: Ledger) -> tuple[Flow, ...]:
         pump = self.layout.pumps[operation.device]
-        match operation:
-            case Draw():
-                return (self._draw(operation, pump, ledger),)
-            case Push():
-                return (self._push(operation, pump, ledger),)
-            case Initialise():
-                return self._expel(operation, pump, ledger)
+        if isinstance(operation, Draw):
+            return (self._draw(operation, pump, ledger),)
+        if isinstance(operation, Push):
+            return (self._push(operation, pump, ledger),)
+        return self._expel(operation, pump, ledger)
 
     def at_rate(self, operation: Stroke, rate_ul_s: float, ledger: Ledger) -> Stroke:
         if not isinstance(operation, Push):
@@ -213,7 +212,7 @@ class SyringeMechanism(Mechanism[Stroke]):
             as_drawn = not stroke.calibrated or held.low == held.high == stroke.volume_nl
             whole = stroke.steps == plungers[name] and as_drawn
             problem = None if whole else unsound(f"{name} must push just what it drew.")
-        if problem is None and isinstance(stroke, Push):
+        if problem is None and isinstance(stroke, Push) and stroke.speed_ul_s is not None:
             problem = speed_limits(stroke.speed_ul_s, name, _gain(stroke, pump), self.layout)
         problem = problem or self._leads_to(pump, vessel, stroke.port, ledger, draws=draws)
         if problem is None and isinstance(stroke, Draw) and vessel not in pump.inlets:

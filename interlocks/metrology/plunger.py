@@ -1,5 +1,6 @@
 """From volumes to plunger steps, and back, under a pump's calibration."""
 
+from functools import lru_cache
 from math import floor
 
 from interlocks.ledger import Ledger
@@ -22,13 +23,25 @@ def steps_for(ledger: Ledger, name: str, pump: Doser, volume_nl: int) -> int:
     A coarse one takes the nearest, and the ledger keeps the difference."""
     gain, offset_ul = correction_of(ledger, name)
     exact = (microlitres(volume_nl) - offset_ul) / gain / pump.resolution_ul
-    return floor(round(exact, 6)) if exact >= FINE_STEPS else round(exact)
+    if exact < FINE_STEPS:
+        return round(exact)
+    below = floor(exact)
+    return below if exact - below < 0.999 else floor(round(exact, 6))  # rounding is slow
 
 
 def delivered_ul(ledger: Ledger, name: str, pump: Doser, steps: int) -> float:
-    gain, offset_ul = correction_of(ledger, name)
-    return round(steps * pump.resolution_ul * gain + offset_ul, 3)
+    return _corrected_ul(steps * pump.resolution_ul, *correction_of(ledger, name))
 
 
 def largest_stroke_nl(ledger: Ledger, name: str, pump: Pump) -> int:
-    return nanolitres(delivered_ul(ledger, name, pump, pump.stroke_steps - 1))
+    nominal_ul = (pump.stroke_steps - 1) * pump.resolution_ul
+    return _corrected_nl(nominal_ul, *correction_of(ledger, name))
+
+
+@lru_cache(256)
+def _corrected_nl(nominal_ul: float, gain: float, offset_ul: float) -> int:
+    return nanolitres(_corrected_ul(nominal_ul, gain, offset_ul))
+
+
+def _corrected_ul(nominal_ul: float, gain: float, offset_ul: float) -> float:
+    return round(nominal_ul * gain + offset_ul, 3)

@@ -1,12 +1,13 @@
 """A flow, as the rules see it."""
 
 from interlocks.ledger import Ledger
-from interlocks.ledger.temperatures import Temperatures
 from interlocks.liquids.change import Change
 from interlocks.liquids.contents import EMPTY
 from interlocks.plumbing.pouring import pour
 from protocol.events import Flow
 from protocol.pump_lines import line_of
+
+_NONE = frozenset[str]()
 
 
 def changes_by(flow: Flow, device: str, ledger: Ledger, now_s: float) -> list[Change]:
@@ -14,9 +15,9 @@ def changes_by(flow: Flow, device: str, ledger: Ledger, now_s: float) -> list[Ch
     held, source, target = ledger.vessels.contents.get, flow.source or "", flow.target
     source_before, before = held(source, EMPTY), held(target, EMPTY).as_stepped()
     stood = held(line_of(device), EMPTY).as_stepped() if flow.line else EMPTY
-    warmth = ledger.of(Temperatures).brought_by(flow, ledger, now_s)
+    warmth = ledger.temperatures.brought_by(flow, ledger, now_s)
     moved, arrived = pour(ledger, flow, device, now_s, certain=True)
-    most, solids = moved.stepped_total.high, frozenset(arrived.solids)
+    most, solids = moved.stepped_total.high, frozenset(arrived.solids) if arrived.solids else _NONE
     after = held(target, EMPTY).as_stepped()
     added = Change(target, before, after, True, most, flow.from_stock, solids, warmth, arrived)
     if flow.source is None or flow.empties or flow.from_tip:

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from interlocks.ledger import Ledger, Vessels
-from interlocks.ledger.temperatures import Temperatures
 from interlocks.liquids.contents import EMPTY, NOTHING, Contents
 from interlocks.liquids.metered import by_stroke
 from interlocks.liquids.solids import NO_SOLIDS
@@ -24,7 +23,7 @@ class Poured(NamedTuple):
 
 def pour(ledger: Ledger, flow: Flow, device: str, now_s: float, *, certain: bool) -> Poured:
     vessels = ledger.vessels
-    ledger.of(Temperatures).pour(flow, ledger, now_s)
+    ledger.temperatures.pour(flow, ledger, now_s)
     if flow.weight:
         return Poured(*scoop(ledger, flow, now_s, certain=certain))
     if flow.source and flow.dips and (not flow.amount.high or (flow.put_back and certain)):

@@ -9,10 +9,11 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
-from numpy.typing import DTypeLike
 
+from interlocks.prediction.rough_distance import ROUGHNESS, rough_distances
 from protocol.colour import Floats, ciede2000_weights, delta_e, delta_e_both_ways, vividness
 
 
@@ -31,8 +32,6 @@ _SMALL = 3.0
 _VIVID = 15.0
 # A plate of uncertain wells has millions of points, and the formula makes dozens of arrays of them.
 _POINTS_AT_ONCE = 16384
-# Single precision is several times as quick. It is out by far less than this, in ΔE00.
-_ROUGHNESS = 0.005
 _FEW_POINTS = 500
 
 
@@ -96,30 +95,36 @@ def distance_ranges(pairs: Sequence[tuple[Region, Floats]]) -> list[tuple[float,
         at_once = _POINTS_AT_ONCE // len(tried)
         for first in range(0, len(indices), at_once):
             which = indices[first : first + at_once]
-            points = centres[which, None] + tried @ axes[which]
-            nearest[which], furthest[which] = _extremes(labs[which], points, opposes)
+            found = _extremes(labs[which], centres[which], axes[which], tried, opposes)
+            nearest[which], furthest[which] = found
     extremes = zip(pairs, nearest.tolist(), furthest.tolist(), strict=True)
     return [region.widened(lab, low, high) for (region, lab), low, high in extremes]
 
 
-def _extremes(labs: Floats, points: Floats, opposes: bool) -> tuple[Floats, Floats]:
-    """For each colour, the least and the most ΔE00 to its own row of points."""
+def _extremes(
+    labs: Floats, centres: Floats, axes: Floats, tried: Floats, opposes: bool
+) -> tuple[Floats, Floats]:
+    """For each colour, the least and the most ΔE00 to the points tried in its own region."""
 
-    def distances(a: Floats, b: Floats, precision: DTypeLike = np.float64) -> Floats:
-        return delta_e_both_ways(a, b, precision) if opposes else delta_e(a, b, precision)[None]
+    def distances(a: Floats, b: Floats) -> Floats:
+        return delta_e_both_ways(a, b) if opposes else delta_e(a, b)[None]
 
-    if points[..., 0].size > _FEW_POINTS:
+    if len(labs) * len(tried) > _FEW_POINTS:
         # A rough pass finds the few points that could be an extreme, and those are worked out.
-        lows, highs = _span(distances(labs[:, None], points, np.float32), axis=0)
+        points = (axes.mT @ tried.T + centres[..., None]).swapaxes(0, 1).astype(np.float32, "C")
+        ways = rough_distances(labs.T[..., None].astype(np.float32), points, both_ways=opposes)
+        lows, highs = reduce(np.minimum, ways), reduce(np.maximum, ways)
         least, most = lows.min(axis=1, keepdims=True), highs.max(axis=1, keepdims=True)
-        rows, columns = np.nonzero(~((lows > least + _ROUGHNESS) & (highs < most - _ROUGHNESS)))
-        lows, highs = _span(distances(labs[rows], points[rows, columns]), axis=0)
+        could_be = ~((lows > least + ROUGHNESS) & (highs < most - ROUGHNESS))
+        rows, columns = np.divmod(np.flatnonzero(could_be), len(tried))
+        chosen = centres[rows] + (tried[columns, None] @ axes[rows])[:, 0]
+        lows, highs = _span(distances(labs[rows], chosen), axis=0)
         starts = rows.searchsorted(np.arange(len(labs)))
         found = np.minimum.reduceat(lows, starts), np.maximum.reduceat(highs, starts)
         # They disagree if rounding took a point over one of the formula's jumps.
-        if np.abs(np.array(found) - np.hstack([least, most]).T).max() < _ROUGHNESS / 4:
+        if np.abs(np.array(found) - np.hstack([least, most]).T).max() < ROUGHNESS / 4:
             return found
-    return _span(distances(labs[:, None], points), axis=(0, 2))
+    return _span(distances(labs[:, None], centres[:, None] + tried @ axes), axis=(0, 2))
 
 
 def _span(values: Floats, axis: int | tuple[int, int]) -> tuple[Floats, Floats]:

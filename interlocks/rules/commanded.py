@@ -4,7 +4,7 @@ from math import inf
 
 from interlocks.footprint import Footprint
 from interlocks.ledger import Ledger
-from interlocks.mechanisms.leases import Controls, key_of
+from interlocks.mechanisms.leases import key_of
 from interlocks.scene import scene_of
 from protocol.devices import Balance, Instrument
 from protocol.layout import Layout
@@ -38,14 +38,13 @@ class Commanded:
         """Where its controls are taking the reading."""
         if not self.controls:
             return []
-        settings = ledger.of(Controls).settings.get(self._device, {})
+        settings = ledger.controls.settings.get(self._device, {})
         on = [settings[control].value for control in self.controls if control in settings]
         return on or ([0.0] if self.is_on_its_way(ledger, now_s) else [])
 
     def is_on_its_way(self, ledger: Ledger, now_s: float) -> bool:
         return self._is_quick and any(
-            now_s - ledger.of(Controls).switched_s.get(key_of(self._device, control), -inf)
-            < SETTLE_S
+            now_s - ledger.controls.switched_s.get(key_of(self._device, control), -inf) < SETTLE_S
             for control in self.controls
         )
 
@@ -57,5 +56,5 @@ class Commanded:
         served = scene_of(self._layout, ledger).layout.served if self._stands_in_liquid else {}
         doses = (ledger.vessels.poured_s.get(each, -inf) for each in served.get(self._device, ()))
         moved_s = ledger.deck.moved_s or -inf
-        latest_s = max([moved_s, *ledger.of(Controls).switched_s.values(), *doses])
+        latest_s = max([moved_s, *ledger.controls.switched_s.values(), *doses])
         return now_s - state.age_s - state.took_s < latest_s

@@ -6,7 +6,6 @@ from interlocks.circumstances import Circumstances
 from interlocks.footprint import Doing, Footprint
 from interlocks.ledger import Ledger
 from interlocks.liquids.change import Change
-from interlocks.mechanisms.leases import Controls
 from interlocks.rules.base import Check, Patterns, Rule
 from interlocks.rules.commanded import Commanded
 from interlocks.rules.strictness import CEILING, DEVICES, FLOOR, REGION, VESSELS, looser_when
@@ -62,7 +61,7 @@ class SensorCheck(Check):
 
     def __init__(self, rule: SensorRule, layout: Layout) -> None:
         super().__init__(rule)
-        self.rule = rule
+        self.rule, self._sensor = rule, rule.sensor
         self._satisfied_by: SensorState | None = None
         self._unit = layout.sensors[require(rule.sensor, layout.sensors, "sensor", "sensor")]
         self.sensors, self._commanded = frozenset([rule.sensor]), Commanded(rule.sensor, layout)
@@ -77,6 +76,11 @@ class SensorCheck(Check):
     def operation(
         self, footprint: Footprint, ledger: Ledger, given: Circumstances
     ) -> Violation | None:
+        if not (given.is_live or self._commanded.controls):
+            # A rehearsal asks about one reading for every operation.
+            state = given.sensors.get(self._sensor)
+            if state is not None and state is self._satisfied_by:
+                return None
         if self._everywhere:
             applies = footprint.doing in _WORK
         elif footprint.device in self._named:
@@ -97,7 +101,7 @@ class SensorCheck(Check):
         if self.rule.then != "stop":
             return None
         in_flight = (began.operation.device for began in ledger.work.in_flight.values())
-        at_work = {*ledger.of(Controls).settings, *in_flight}
+        at_work = {*ledger.controls.settings, *in_flight}
         applies = self._everywhere or self._named & at_work
         return self._breach(given.sensors.get(self.rule.sensor)) if applies else None
 
@@ -135,7 +139,6 @@ class SensorCheck(Check):
         return self._breach(state)
 
     def _breach(self, state: SensorState | None) -> Violation | None:
-        # A rehearsal asks about one reading for every operation.
         if state is not None and state is self._satisfied_by:
             return None
         violation = self._judge(state)

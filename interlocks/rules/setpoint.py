@@ -5,7 +5,7 @@ from interlocks.circumstances import Circumstances
 from interlocks.footprint import Command, Footprint
 from interlocks.ledger import Ledger
 from interlocks.mechanisms.gantry import Head
-from interlocks.mechanisms.leases import Ahead, Controls, key_of
+from interlocks.mechanisms.leases import Ahead, key_of
 from interlocks.rules.base import Check, Patterns, Rule
 from interlocks.rules.hazards import Hazard, LeftOn, SetTooHigh
 from interlocks.rules.strictness import CEILING, DEVICES, FLOOR, OPTIONAL_REGION
@@ -94,7 +94,7 @@ class SetpointCheck(Check):
     def off_by_s(self, device: str, control: str, ledger: Ledger) -> float:
         """When a control that is on will have had all the time that its last request allows."""
         meter, limit_s = (
-            ledger.of(Controls).time_on.get(key_of(device, control)),
+            ledger.controls.time_on.get(key_of(device, control)),
             self.rule.max_lease_s,
         )
         is_its_own = device in self.devices and control == self._control
@@ -107,7 +107,7 @@ class SetpointCheck(Check):
     ) -> Violation | None:
         if (limit_s := self.rule.max_lease_s) is None:
             return None
-        controls, control = ledger.of(Controls), setting.control
+        controls, control = ledger.controls, setting.control
         ahead_s = controls.ahead.get(key := key_of(device, control), Ahead()).on_s
         # Work may run late, so the last lease may start. `off_by_s` still ends it on time.
         past_s = controls.on_since_request_s(key, given.action, given.now_s)

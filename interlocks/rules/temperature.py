@@ -9,7 +9,6 @@ from interlocks.circumstances import Circumstances
 from interlocks.footprint import Command, Footprint, Lidding, Placing
 from interlocks.ledger import Ledger
 from interlocks.ledger.renaming import holder_of
-from interlocks.ledger.temperatures import Temperatures
 from interlocks.liquids.change import Change
 from interlocks.liquids.contents import NOTHING, Contents
 from interlocks.plumbing.tubes import unsized, unsized_tubes
@@ -146,7 +145,7 @@ class TemperatureCheck(Check):
 
     def watch(self, ledger: Ledger, given: Circumstances) -> Violation | None:
         """A new rule, or a person's record, can make a setpoint too high. The stop ends that."""
-        if not (on := ledger.of(Temperatures).on):
+        if not (on := ledger.temperatures.on):
             return None
         if self._watched[0] != ledger.work.revision or ledger.work.revision < 0:
             found = (
@@ -190,7 +189,7 @@ class TemperatureCheck(Check):
         if command.control not in controls:
             return None
         celsius = command.value if (stated := controls[command.control]) is None else stated
-        last = ledger.of(Temperatures).on.get(device, {}).get(command.control)
+        last = ledger.temperatures.on.get(device, {}).get(command.control)
         return None if last and celsius < last[0] else self._heating(device, celsius, ledger)
 
     def _heating(self, device: str, celsius: float, ledger: Ledger) -> Violation | None:
@@ -311,7 +310,7 @@ class TemperatureCheck(Check):
             return f"The room itself may be at {self._room:g} °C, so ask the safety officer."
         if unread := self._thermometry.unread(under, given):
             return f"{unread[0]} gives no good reading. Have a technician check it and its cable."
-        on = ledger.of(Temperatures).on
+        on = ledger.temperatures.on
         for device in under:
             if any(high > limit.celsius for _, high in on.get(device, {}).values()):
                 return f"Switch {device} off or set it below {limit.celsius:g} °C, and let it cool."

@@ -148,7 +148,7 @@ def test_eight_wells_are_filled_only_when_the_pipette_is_named():
     robot.fill("plate/D1", water=10)
     recipe = {"do": "mix", "recipe_ul": {"dye": 50}}
     assert robot.check({**recipe, "device": "multi"}, recipe).vessels == ["plate/A2", "plate/A1"]
-    assert len(robot.check(recipe).steps[0].changes.keys() & robot.layout.vessels) == 3
+    assert len(robot.check(recipe).steps[0].touched.keys() & robot.layout.vessels) == 3
     with pytest.raises(InputError, match="pump or pipette"):
         robot.check({**recipe, "device": "robot"})
 

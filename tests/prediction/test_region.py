@@ -5,7 +5,8 @@ import pytest
 
 from interlocks.prediction import region as region_module
 from interlocks.prediction.region import Region, distance_ranges, local_metric
-from protocol.colour import delta_e
+from interlocks.prediction.rough_distance import ROUGHNESS, rough_distances
+from protocol.colour import delta_e, delta_e_both_ways, vividness
 
 
 def test_the_local_metric_is_ciede2000_for_small_steps():
@@ -45,13 +46,12 @@ def test_the_rough_pass_changes_no_range_even_if_it_goes_wrong(monkeypatch, roug
         region = Region(centre, local_metric(centre), 0.2 * 100 ** rng.random())
         pairs += [(region, lab) for lab in (centre, rng.uniform([0, -80, -80], [100, 80, 80]))]
 
-    def erring(a, b, precision):
-        found = delta_e(a, b, precision)
-        if precision is np.float32:
-            found[:, 7] += 1000 * rough_error
+    def erring(colours, points, both_ways):
+        found = rough_distances(colours, points, both_ways=both_ways)
+        found[0][:, 7] += 1000 * rough_error
         return found
 
-    monkeypatch.setattr(region_module, "delta_e", erring)
+    monkeypatch.setattr(region_module, "rough_distances", erring)
     quick = distance_ranges(pairs)
     monkeypatch.setattr(region_module, "_FEW_POINTS", np.inf)
     assert np.array(quick) == pytest.approx(np.array(distance_ranges(pairs)), abs=1e-12)
@@ -63,3 +63,19 @@ def test_the_range_is_not_needlessly_wide():
         centre + np.array([5, 0, 0])
     )
     assert 3.8 < low < high < 6.1
+
+
+@pytest.mark.parametrize("chroma", [0.5, 5, 20, 50])
+@pytest.mark.parametrize("apart", [0.3, 5, 40])
+def test_the_rough_distance_is_well_within_its_allowance(chroma, apart):
+    rng = np.random.default_rng(3)
+    labs = np.column_stack([rng.uniform(0, 100, 20_000), rng.normal(0, chroma, (20_000, 2))])
+    others = labs + rng.normal(0, apart, labs.shape)
+    labs[:5, 1:] = others[3:8, 1:] = 0
+    rough = rough_distances(*np.float32([labs.T, others.T]), both_ways=True)
+    short, long = np.abs(rough - delta_e_both_ways(labs, others))
+    # The long way round begins with a jump, where the two hues are at a right angle.
+    stretch = 1.5 - vividness((np.hypot(*labs.T[1:]) + np.hypot(*others.T[1:])) / 2) / 2
+    first, second = (np.arctan2(each[:, 2], each[:, 1] * stretch) for each in (labs, others))
+    is_clear = np.abs(np.cos(second - first)) > 2e-5
+    assert max(short.max(), long[is_clear].max()) < ROUGHNESS / 4
