@@ -52,10 +52,9 @@ class Cavro(Driver):
         self._options = Options.model_validate(pump.options)
         if pump.barrel:
             raise InputError("a Cavro pump fills through its valve: give inlets", "barrel")
-        ports = [*pump.inlets.values(), *pump.outlets.values()]
-        ports += [pump.nozzle_port] if pump.nozzle else []
+        self._exits = [*pump.outlets.values(), *([pump.nozzle_port] if pump.nozzle else [])]
         # On a distribution valve, "output" is whichever port is last, and may lead to a source.
-        if len({type(port) for port in ports}) > 1:
+        if len({type(port) for port in (*pump.inlets.values(), *self._exits)}) > 1:
             raise InputError("number every port, nozzle_port too, or number none", "inlets")
         if pump.stroke_steps not in STEP_MODES:
             raise InputError(f"must be one of {list(STEP_MODES)}", "stroke_steps")
@@ -93,11 +92,9 @@ class Cavro(Driver):
         match operation := permit.operation:
             case Initialise():
                 await self._initialise(permit, operation.port)
-            case Draw():
+            case Draw() | Push():
                 await self._stroke(permit, operation)
-            case Push():
-                await self._stroke(permit, operation)
-                await self._ready_for_next_draw(permit)
+                await self._turn_ahead(permit, operation)
             case _:
                 await super().perform(permit)
 
@@ -185,13 +182,16 @@ class Cavro(Driver):
             await self._check_initialised()
         return position
 
-    async def _ready_for_next_draw(self, permit: Permit) -> None:
-        """A pump with one liquid turns its valve back while the others work. Nothing relies on
-        that: the next stroke reads the valve first."""
-        if len(self._pump.inlets) == 1 and self._pump.wash_with is None:
-            (inlet,) = self._pump.inlets.values()
+    async def _turn_ahead(self, permit: Permit, done: Draw | Push) -> None:
+        """A pump with one liquid turns its valve for the next stroke while the head travels, or
+        the others work. Nothing relies on that: the next stroke reads the valve first."""
+        pump = self._pump
+        if len(pump.inlets) != 1 or pump.wash_with:
+            return
+        ports = self._exits if isinstance(done, Draw) else [*pump.inlets.values()]
+        if len(ports) == 1:
             with suppress(DeviceError, PermitError):
-                await self._command(permit, _turn_to(inlet))
+                await self._command(permit, _turn_to(ports[0]))
 
     async def _turn_valve(self, permit: Permit, port: ValvePort) -> None:
         wanted = str(port) if isinstance(port, int) else port[0]

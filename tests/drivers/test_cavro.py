@@ -64,7 +64,7 @@ async def test_a_spoilt_reply_is_settled_without_a_second_command(bench, ready, 
     await pump.perform(Leave(PUSH))
     after = bench.truth(RED)
     assert after["dose_count"] - before["dose_count"] == 1
-    assert after["actuations"] - before["actuations"] == 3  # valve, plunger, and the valve back
+    assert after["actuations"] - before["actuations"] == 2  # the plunger, and the valve back
 
 
 @pytest.mark.parametrize(
@@ -77,12 +77,28 @@ async def test_a_spoilt_reply_is_settled_without_a_second_command(bench, ready, 
     ],
 )
 async def test_a_push_that_never_starts_is_not_done(bench, ready, fault):
-    pump = await ready()
+    pump = await ready(wash_with="water")  # one that is washed turns its valve only for the push
     await pump.perform(Leave(DRAW))
     held = held_ul(bench)
     bench.fault(device=RED, **fault)
     assert isinstance(await failure(pump.perform(Leave(PUSH))), NotDone)
     assert held_ul(bench) == held
+
+
+@pytest.mark.parametrize("fault", [None, "ignore", "drop_reply"])
+async def test_the_valve_turns_ahead_and_the_push_does_not_rely_on_that(bench, ready, fault):
+    pump = await ready()
+    await pump.perform(Leave(DRAW))
+    await pump.perform(Leave(PUSH))
+    if fault:
+        bench.fault(fault, RED, command="valve")
+    await pump.perform(Leave(DRAW))
+    await until(lambda: not bench.truth(RED)["moving"])
+    assert bench.truth(RED)["valve"] == ("input" if fault == "ignore" else "output")
+    in_bottle = bench.truth()["vessels"]["bottle-red"]["volume_ul"]
+    await pump.perform(Leave(PUSH))
+    assert held_ul(bench) == pytest.approx(0, abs=0.5)
+    assert bench.truth()["vessels"]["bottle-red"]["volume_ul"] == in_bottle
 
 
 async def test_an_ignored_initialisation_is_not_taken_for_one(bench, ready):
