@@ -8,14 +8,17 @@ VERSION_sila2 := 0.14.0
 VERSION_pylabrobot := 0.2.2
 VERSION_flowchem := 1.1.6
 
-.PHONY: demo test test-systemd lint docs bench node-opcua console-tools
+.PHONY: demo test peers test-systemd lint docs bench node-opcua console-tools
 
 demo: .venv/installed
 	$(BIN)/stationd demo
 
 # More workers than cores, since most tests wait for a device.
-test: .venv/installed .venv-peers/installed .venv-harbor/installed .venv-labware/installed $(ENGINES)
+test: .venv/installed
 	$(BIN)/pytest -n 4 --dist loadfile
+
+# Other people's software, for CI. Without it, the tests against it skip.
+peers: .venv-peers/installed .venv-harbor/installed .venv-labware/installed $(ENGINES) node-opcua console-tools
 
 # Needs root.
 test-systemd:
@@ -35,11 +38,11 @@ bench: .venv/installed $(PEERS:%=.venv-bench/%/installed)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.growth
 
-# Needs Node.js 20.19 or later. Without it, the tests against that server skip.
+# Needs Node.js 20.19 or later.
 node-opcua:
 	npm ci --prefix $(NODE_OPCUA) --ignore-scripts --no-audit --no-fund
 
-# ESLint and axe-core, which need Node.js too. Without them, the tests that use axe skip.
+# ESLint and axe-core.
 console-tools: $(CONSOLE_TOOLS)
 
 $(CONSOLE_TOOLS): tests/console/package-lock.json

@@ -55,7 +55,7 @@ async def soon(condition):
 
 async def test_another_environment_sees_none_of_our_modules_or_secrets(make, tmp_path, monkeypatch):
     if not PEERS_PYTHON.exists():
-        pytest.skip("needs .venv-peers")
+        pytest.skip("needs `make peers`")
     monkeypatch.setenv("STATIOND_TOKEN", "secret")
     monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
     monkeypatch.chdir(CHECKOUT)

@@ -75,7 +75,7 @@ RULES = "format = 1\n" + rule(
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
     if not PEERS_PYTHON.exists():
-        pytest.skip("needs .venv-peers")
+        pytest.skip("needs `make peers`")
     rig = Rig(tmp_path_factory.mktemp("pylabrobot"))
     rig.drop_devices(
         "balance", "reader", "camera", "heater", "io", "pump-green", "pump-blue", "pump-water"

@@ -34,7 +34,7 @@ def tasks(tmp_path_factory):
     return folder
 
 
-@pytest.mark.skipif(not HARBOR.exists(), reason="see tests/runs/harbor-requirements.txt")
+@pytest.mark.skipif(not HARBOR.exists(), reason="needs `make peers`")
 def test_harbors_loader_accepts_each_task_and_keeps_its_verifier_apart(tasks):
     command = [HARBOR, "-W", "error::UserWarning", "-c", LOADER, *sorted(tasks.iterdir())]
     loaded = subprocess.run(command, capture_output=True, text=True)

@@ -41,7 +41,7 @@ def running_engine(fitted, folder):
     """`fitted` is the robot's table in a bench.toml. The engine keeps its settings in `folder`."""
     environment = ENVIRONMENTS[fitted["model"]]
     if not (python := CHECKOUT / environment / "bin/python").exists():
-        pytest.skip(f"needs `make {environment}/installed`")
+        pytest.skip("needs `make peers`")
     variables = {"PATH": os.defpath, "HOME": folder, "OT_API_CONFIG_DIR": folder}
     command = [python, PEER, json.dumps(fitted)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=variables) as process:

@@ -15,7 +15,7 @@ PYTHON = HERE.parents[1] / ".venv-peers/bin/python"
 def seen_by(bench):
     """The clients mostly sleep, so they are all started at once."""
     if not PYTHON.exists():
-        pytest.skip("needs .venv-peers, with tests/peers/requirements.txt installed")
+        pytest.skip("needs `make peers`")
     bench.hand("add", vessel="cup", contents_ul={"water": 1000})
     with ExitStack() as stack:
         clients = {}

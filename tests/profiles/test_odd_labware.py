@@ -18,7 +18,7 @@ PUBLISHED = CHECKOUT / ".venv-labware/opentrons_shared_data/data/labware/definit
 @pytest.fixture
 def published():
     if not PUBLISHED.exists():
-        pytest.skip("needs `make .venv-labware/installed`")
+        pytest.skip("needs `make peers`")
     return PUBLISHED
 
 

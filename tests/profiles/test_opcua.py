@@ -57,7 +57,7 @@ def address(request, keys):
     elif shutil.which("node") and (HERE / "node_opcua/node_modules").exists():
         command = ["node", HERE / "node_opcua/server.js", port, keys]
     else:
-        pytest.skip("needs Node.js 20.19 or later, and `npm ci --prefix tests/profiles/node_opcua`")
+        pytest.skip("needs `make peers`")
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         try:
             said = []

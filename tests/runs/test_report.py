@@ -108,7 +108,7 @@ def test_a_page_needs_no_target_plan_or_samples(report):
     assert "It made no sample" in page({**bare, "samples": [], "progress": []})
 
 
-@pytest.mark.skipif(not HARBOR.exists(), reason="see tests/runs/harbor-requirements.txt")
+@pytest.mark.skipif(not HARBOR.exists(), reason="needs `make peers`")
 def test_harbors_validator_passes_the_trajectory(written, report, tmp_path):
     def validate(path):
         command = [HARBOR, "-m", "harbor.utils.trajectory_validator", path]
