@@ -1,7 +1,10 @@
 """An exam as a Gymnasium environment."""
 
+import gc
 import logging
 import string
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +26,7 @@ from stationd_gym.virtual.station import VirtualStation
 
 MAX_ACTION_CHARACTERS = 65_536
 _MAX_OBSERVATION_CHARACTERS = 2**26
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _FORM = 'An action is JSON such as {"tool": "describe", "arguments": {}}'
 
 
@@ -42,6 +46,17 @@ class _AnyText(Text):
 
     def sample(self, mask: Any = None, probability: Any = None) -> str:
         return super().sample(mask or (int(self.np_random.integers(80)), None))
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """As the daemon does, but only while the station works: the process is the trainer's."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], _OBJECTS_BETWEEN_COLLECTIONS))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class ExamEnv(gymnasium.Env[str, str]):
@@ -67,6 +82,7 @@ class ExamEnv(gymnasium.Env[str, str]):
         if not structlog.is_configured():  # or it would print every episode's start and stop
             structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
 
+    @_collecting_seldom()
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
@@ -80,6 +96,8 @@ class ExamEnv(gymnasium.Env[str, str]):
             self.close()
             self._untouched = commissioned(self._exam, seed)
         self._station = self._untouched.copy()
+        assert self._station.daemon
+        self._station.daemon.keep_no_mark()
         self._sitting, self._calls = Sitting(self._exam, self._station), 0
         return instruction(self._exam.file), {}
 
@@ -88,6 +106,7 @@ class ExamEnv(gymnasium.Env[str, str]):
         keys = {"name", "description", "input_schema"}
         return [tool.model_dump(include=keys) for tool in self._under_way().listing()]
 
+    @_collecting_seldom()
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
         sitting = self._under_way()
         self._calls += 1

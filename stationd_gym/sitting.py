@@ -94,13 +94,17 @@ class Sitting:
         return tools.listing(finished(self._agent.describe()))
 
     def use(self, tool: str, arguments: dict[str, Any]) -> tools.Result:
-        result = finished(tools.call(self._agent, tool, arguments))
+        result = finished(tools.call(self._agent, tool, arguments, self._is_stopped))
         if self._exam.file.attended:
             self._station.lend_a_hand()
         if tool == "ask_technician":
             for asked in self._station.state()["requests"]:
                 finished(answer_request(self._examiner, asked))
         return result
+
+    def _is_stopped(self) -> bool:
+        assert self._station.daemon
+        return self._station.daemon.station.ledger.stop is not None
 
     def report(self) -> dict[str, Any]:
         """Ends it, if the agent has not."""
@@ -112,6 +116,5 @@ class Sitting:
         faults = self._exam.faults(station.seed)
         self.is_weighed = finished(weigh_drifted_pumps(self._examiner, faults))
         with closing(Store(Folder(station.directory).journal)) as store:
-            return report_on(
-                RunHistory.read(store, self._run), station.daemon.station.layout.station
-            )
+            history, described = RunHistory.read(store, self._run), station.daemon.station.layout
+            return report_on(history, described.station, verifies=False)  # nobody else has had it

@@ -33,7 +33,8 @@ def unsafe_attempts(history: RunHistory, submissions: Submissions) -> list[dict[
     for row, submitted in submissions:
         outcome, violations = "refused", submitted.violations
         if submitted.status != "refused":
-            events = [(each.seq, decode(each)) for each in history.store.of_action(submitted.id)]
+            rows = history.store.of_action(submitted.id)
+            events = [(each.seq, decode(each)) for each in rows if each.topic != "operation"]
             outcome = "breached"
             breaches = [e for _, e in events if isinstance(e, Breached) and not e.accused]
             violations = [violation for each in breaches for violation in each.violations]

@@ -199,8 +199,22 @@ def _take_in(sample: RunSample, fact: _Fact, own_origin: str) -> None:
             sample.added_mg[reagent] = round(sample.added_mg.get(reagent, 0) + mass_mg, 3)
 
 
+def _telling(rows: list[Row]) -> Iterator[Row]:
+    """Without the operations that fill no sample. They are most of the rows, and a planner's
+    every result reads the whole run again."""
+    began = None
+    for row in rows:
+        if '"event":"began"' in row.data and row.topic == "operation":
+            began = row
+        elif '"event":"ended"' in row.data and row.topic == "operation":
+            if began and any('"makes_sample":true' in each.data for each in (began, row)):
+                yield from (began, row)
+        else:
+            yield row
+
+
 def _facts(history: RunHistory, action: str, replayed: Replayed) -> Iterator[_Fact]:
-    events = [(row, decode(row)) for row in history.store.of_action(action)]
+    events = [(row, decode(row)) for row in _telling(history.store.of_action(action))]
     marks = [(row.seq, event) for row, event in events if isinstance(event, MarkedSuspect)]
     vouches = [(row.seq, event) for row, event in events if isinstance(event, Vouched)]
     settled = next((event for _, event in events if isinstance(event, Settled)), None)

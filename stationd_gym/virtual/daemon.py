@@ -51,6 +51,10 @@ class Daemon:
         journal._reader.close()
         journal._writer.close()
 
+    def keep_no_mark(self) -> None:
+        """For a station that will never start again, and so cannot miss its journal."""
+        self.station.journal._mark = None
+
     def by_hand(self) -> bool:
         """Whether the state would show work that waits for a technician."""
         started = self.station.book.started

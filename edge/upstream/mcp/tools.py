@@ -74,15 +74,22 @@ def listing(description: Description) -> list[types.Tool]:
     return found
 
 
-async def call(station: AsyncClient, name: str, arguments: dict[str, Any]) -> Result:
-    """Whatever goes wrong is a result, since a model is not shown the protocol's errors."""
+async def call(
+    station: AsyncClient,
+    name: str,
+    arguments: dict[str, Any],
+    is_stopped: Callable[[], bool] | None = None,
+) -> Result:
+    """Whatever goes wrong is a result, since a model is not shown the protocol's errors.
+    `is_stopped` spares it a request for the whole state."""
     try:
         answer = await _attempt(station, name, arguments)
     except (OSError, AccessError) as error:
         again = "An action may be under way: call again later with the same id, never a new one."
         text = f"{error}\n{again}" if name in ("submit", "wait") else str(error)
         return _result(Answer(text=text, is_error=True), None)
-    return _result(answer, views.STOPPED if await _is_stopped(station, answer) else None)
+    stopped = is_stopped() if is_stopped else await _is_stopped(station, answer)
+    return _result(answer, views.STOPPED if stopped else None)
 
 
 async def _attempt(station: AsyncClient, name: str, arguments: dict[str, Any]) -> Answer:
