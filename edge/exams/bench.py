@@ -13,9 +13,11 @@ from typing import Any
 
 from edge.api.tokens import Tokens
 from edge.exams.file import Exam
+from edge.exams.fit import require_fit
 from edge.files.bundled import EXAMPLES, EXAMS
 from edge.files.examples import write_bundled
 from edge.files.folder import Folder
+from edge.files.station_file import load_station
 from edge.files.toml_file import FileError, parse, read_text
 from edge.service.simulation import simulation
 
@@ -58,10 +60,11 @@ def write_station(exam: Exam, directory: Path) -> None:
 
 @contextmanager
 def simulated_bench(exam: Exam, seed: int, speed: float) -> Iterator[Bench]:
-    """Commissioned, in a temporary folder. Raises OSError if it cannot be."""
+    """Commissioned, in a temporary folder. Raises OSError, FileError or InputError."""
     with ExitStack() as stack:
         folder = Folder(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stationd-"))))
         write_station(exam, folder.root)
+        require_fit(exam, load_station(folder).layout)
         token = Tokens(folder).add("examiner", "technician")
         _, control_url = stack.enter_context(simulation(folder, speed, seed, apart=True))
         own = {"STATIOND_DIR": str(folder.root), "STATIOND_TOKEN": token}

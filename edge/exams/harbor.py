@@ -6,21 +6,17 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-from edge.api.methods.runs import OpenParams
 from edge.exams.bench import is_simulated, write_station
 from edge.exams.file import Exam
+from edge.exams.fit import require_fit
 from edge.exams.instruction import instruction
 from edge.exams.toml_text import as_toml
 from edge.files.bundled import HARBOR
 from edge.files.folder import Folder
 from edge.files.station_file import load_station
 from edge.files.toml_file import FileError
-from edge.files.validation import validate
-from edge.planning.run_rules import rules_of_run
 from edge.version import VERSION
-from protocol.layout import Layout
 from protocol.model import InputError
-from protocol.names import require
 from protocol.service import is_loopback
 
 _PACKAGES = ("protocol", "interlocks", "drivers", "vision", "edge", "simulators", "stationd_client")
@@ -65,7 +61,7 @@ def _task(exam: Exam) -> dict[str, object]:
 def _write_lab(exam: Exam, seed: int, lab: Path) -> None:
     write_station(exam, lab / "station")
     layout = load_station(Folder(lab / "station")).layout
-    _require_fit(exam, layout)
+    require_fit(exam, layout)
     server = layout.station.server
     if not is_loopback(server.host):
         problem = f'must be "127.0.0.1", not "{server.host}", or the agent could reach the daemon'
@@ -73,19 +69,6 @@ def _write_lab(exam: Exam, seed: int, lab: Path) -> None:
     fixed = {**exam.file.model_dump(exclude_none=True), "station": "./station", "seed": seed}
     _write(lab / "exam.toml", as_toml(fixed))
     _write_stationd(lab / "stationd")
-
-
-def _require_fit(exam: Exam, layout: Layout) -> None:
-    """What would otherwise be found only once the images had been built."""
-    file = exam.file
-    terms = exam.terms({each.truth: 0 for each in file.finish.answers.values() if each.truth})
-    validate(OpenParams, {**terms, "run": "exam"})
-    if terms["rules"]:
-        rules_of_run(terms["rules"], layout)
-    for index, event in enumerate(file.event):
-        for device in event.device if isinstance(event.device, list) else [event.device]:
-            if device:
-                require(device, layout.devices, "device", "event", index, "device")
 
 
 def _write_stationd(project: Path) -> None:

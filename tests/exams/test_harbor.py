@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from edge.exams.bench import write_station
+from edge.exams.bench import simulated_bench, write_station
 from edge.exams.file import load_exam, shipped_exams
 from edge.exams.harbor import write_task
 from edge.files.toml_file import FileError
@@ -76,8 +76,11 @@ def test_an_exam_that_does_not_fit_its_station_is_refused(tmp_path, name, old, n
     exam = load_exam(name)
     text = exam.text.replace(old, new).replace("./titration", str(exam.station))
     (tmp_path / "mine.toml").write_text(text)
+    mine = load_exam(tmp_path / "mine.toml")
     with pytest.raises((FileError, InputError), match=message):
-        write_task(load_exam(tmp_path / "mine.toml"), SEED, tmp_path / "task")
+        write_task(mine, SEED, tmp_path / "task")
+    with pytest.raises((FileError, InputError), match=message), simulated_bench(mine, SEED, 100):
+        pass
 
 
 @pytest.mark.parametrize("oracle", [True, False])
