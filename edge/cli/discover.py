@@ -62,6 +62,7 @@ def _draft_station(address: str, labware: list[str], modules: list[str], folder:
         written, found = asyncio.run(write_draft(address, labware, modules, folder))
     say(f"Wrote {', '.join(written)} in {folder.root.absolute()}.")
     say("Add your reagents, a balance and a guard to station.toml, then run `stationd check`.")
+    say("With no balance, record each pipette's calibration with `stationd calibrated`.")
     if found.modules:
         say("The robot cannot see an adapter on a module. Give each one's height as adapter_mm.")
     if not found.is_calibrated:

@@ -107,7 +107,7 @@ def _to_do(state: dict[str, Any]) -> Iterator[str]:
     for client, rule in state["suspended"].items():
         yield f"{client} is suspended by the rule {rule}"
     for file in dict.fromkeys(change["file"] for change in state["file_changes"]):
-        yield f"{file} was changed on disk; a safety officer has to acknowledge it"
+        yield f"{file} was changed on disk; a safety officer has to see it: `stationd acknowledge`"
 
 
 def stop(context: typer.Context, reason: Reason = "", directory: Dir = HERE) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from yarl import URL
 
+from drivers.errors import NoReply
 from drivers.opentrons import first_files, survey
 from drivers.opentrons.robot import Robot
 from edge.files.folder import Folder, inherit_owner
@@ -38,6 +39,11 @@ async def write_draft(
             require(slot, found.model.slots_mm, "slot", "--labware")
         standard = (name for name in named.values() if name not in own)
         definitions = own | await survey.definitions(robot.link, standard)
+    except NoReply as error:
+        raise NoReply(
+            f"{error} at {address}. Check the address, and that the robot has started. "
+            "Behind a guard it has no power until its station is reset."
+        ) from None
     finally:
         await robot.close()
     placed = [

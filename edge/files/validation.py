@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from edge.files.other_units import in_another_unit
 from protocol.model import NAME_PATTERN, InputError
 from protocol.names import suggestion
 
@@ -86,7 +87,8 @@ def _explained(details: ErrorDetails, data: object, model: type[BaseModel] | Non
     if isinstance(cause, InputError):
         return cause.under(*path)
     if kind == "extra_forbidden":
-        hint = f"; {suggestion(str(path[-1]), keys)}" if keys else ""
+        typed = str(path[-1])
+        hint = f"; {in_another_unit(typed, keys) or suggestion(typed, keys)}" if keys else ""
         return InputError(f"unknown key{hint}", *path)
     if kind.startswith("union_tag"):
         key = context["discriminator"].strip("'")

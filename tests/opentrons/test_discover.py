@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 import tomllib
 from types import SimpleNamespace
 
@@ -132,3 +133,13 @@ async def test_an_uncalibrated_robot_is_pointed_out(tmp_path):
     text = OT2.replace('model = "OT-2"', 'model = "OT-2"\ndeck_calibration = "IDENTITY"')
     async with bench(tmp_path, text) as rig:
         assert "until its deck is calibrated" in (await discover(rig, *ON_OT2)).output
+
+
+async def test_a_robot_that_does_not_answer_is_named_with_what_to_check(tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        where = f"http://127.0.0.1:{unused.getsockname()[1]}"
+        words = ["discover", where, f"--dir={tmp_path}"]
+        result = await asyncio.to_thread(CliRunner().invoke, build(), words)
+    assert result.exit_code == 1
+    assert f"at {where}. Check the address" in result.output

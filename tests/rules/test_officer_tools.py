@@ -82,6 +82,12 @@ def test_rules_whose_examples_fail_are_not_applied(rig, tmp_path):
     ("old", "new", "said"),
     [
         ("max_ul = 300", "max_uL = 300", "max_uL: unknown key; did you mean 'max_ul'?"),
+        ("max_ul = 300", "max_mL = 0.3", "write 'max_ul', and convert the number: 1 mL is 1000 µL"),
+        (
+            "max_age_h = 168",
+            "max_age_s = 168",
+            "'max_age_h', and convert the number: 1 h is 3600 s",
+        ),
         ('kind = "zone"', 'kind = "Zone"', "did you mean 'zone'?"),
         ('vessels = "plate/*"', 'vessels = "plates/*"', "matches no vessel"),
         ("max_ul = 300", 'max_ul = "300"', "must be a number"),

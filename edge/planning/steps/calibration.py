@@ -140,7 +140,10 @@ class CalibrateKind(StepKind[Calibrate]):
     ) -> Operations:
         doser = self.layout.dosers[name]
         if (found := self.layout.balance_for(name)) is None:
-            remedy = "A technician can record an outside calibration: `calibration.record`."
+            remedy = (
+                "A technician can weigh doses elsewhere, and record what it delivered over what "
+                f"was asked: `stationd calibrated {name} --gain GAIN`, or `calibration.record`."
+            )
             raise Unplannable("plumbing", f"{name} cannot dose onto a balance.", remedy)
         stroke_ul = self.layout.stroke_ul(name)
         if check_only:
