@@ -1,11 +1,12 @@
 """Profiles for SiLA 2. Reading one needs no SiLA library; `drivers.sila` runs it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from math import inf
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from drivers.base import Driver, Setup
 from drivers.profiles.model import (
@@ -27,9 +28,23 @@ SERVICE = "org.silastandard/core/SiLAService/v1"
 _NAME = "[A-Z][A-Za-z0-9]*"
 FEATURE = rf"[a-z][a-z0-9.]*/[a-z][a-z0-9.]*/{_NAME}/v[0-9]+"
 
-FeatureName = Annotated[str, Field(pattern=f"^{FEATURE}$", max_length=800)]
-Identifier = Annotated[str, Field(pattern=f"^{_NAME}$", max_length=255)]
-Place = Annotated[str, Field(pattern=rf"^{_NAME}(\.{_NAME})*$", max_length=800)]
+
+def _written_as(pattern: str, like: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise InputError(f"must be as the server writes it, like {like}, not {text!r}")
+        return text
+
+    return AfterValidator(check)
+
+
+FeatureName = Annotated[
+    str, Field(max_length=800), _written_as(FEATURE, "'org.example/lab/Shaker/v1'")
+]
+Identifier = Annotated[str, Field(max_length=255), _written_as(_NAME, "'SetSpeed'")]
+Place = Annotated[
+    str, Field(max_length=800), _written_as(rf"{_NAME}(\.{_NAME})*", "'Speed' or 'Status.Fault'")
+]
 """An identifier, and then a dot before each element of a structure."""
 Argument = bool | Annotated[int, Field(ge=-(2**63), lt=2**63)] | float | str
 

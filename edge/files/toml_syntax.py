@@ -24,6 +24,9 @@ _ADVICE = {
     r"(?i)=\s*(yes|no|on|off|(?-i:True|TRUE|False|FALSE))\s*$": "Write true or false",
     r"=\s*[-+]?(\d+[, ']\d|\.\d)[\d.,' ]*$": "Write numbers as 1500 or 0.5, with no comma or space",
     r"=\s*[-+]?[\d._]+\s*(%|°?[^\W\d_]+)$": "Write the number alone, in the key's own unit",
+    r"=\s*\(": "Write a list in square brackets: [1, 2, 3]",
+    r"=\s*$": 'Give a value. One that starts with # needs quotes, "#like this"',
+    r"^```": "Delete this line, which only marks the code on a web page",
     r"^\w+\s*=\s*(?!true|false)[^\W\d][^\"']*$": 'Put text in quotes, "like this"',
 }
 

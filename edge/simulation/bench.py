@@ -3,12 +3,12 @@
 from edge.files.toml_file import FileError
 from edge.simulation.deck import deck_of
 from edge.simulation.materials import materials_of
+from edge.simulation.misfits import require_fit
 from edge.simulation.movers import head_of
 from edge.simulation.parts import SERIAL, Facts, Table
 from edge.simulation.wiring import Wiring
 from edge.simulation.written import BENCH_FILE, BENCH_FORMAT, extended, is_whole
 from protocol.model import InputError
-from protocol.names import suggestion
 
 _GAIN_ERROR_PERCENT = 6
 
@@ -46,12 +46,12 @@ def bench_for(facts: Facts, wiring: Wiring, written: Table | None) -> Table:
             **deck_of(layout),
             "devices": devices,
         }
+        try:
+            require_fit(derived, written or {}, layout.station.reagents)
+        except InputError as error:
+            raise FileError(BENCH_FILE, error.problem, key=error.field) from None
         bench = extended(derived, written or {})
         bench.pop("extends", None)
-        for name, table in bench["devices"].items():
-            if "kind" not in table:
-                problem = f"the derived bench has no such device; {suggestion(name, devices)}"
-                raise FileError(BENCH_FILE, problem, key=f"devices.{name}")
     # Written ports may be those of the original, which may be running.
     for number, (name, table) in enumerate(bench["devices"].items()):
         is_serial = isinstance(table.get("port"), str)

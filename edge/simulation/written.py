@@ -1,5 +1,6 @@
 """A `bench.toml` that the station's folder has already. It wins over what is derived."""
 
+from difflib import get_close_matches
 from pathlib import Path
 
 from edge.files.toml_file import FileError, parse, read_text
@@ -14,6 +15,8 @@ def read_bench(directory: Path) -> Table | None:
     if not (path := directory / BENCH_FILE).exists():
         return None
     bench = parse(BENCH_FILE, read_text(path), BENCH_FORMAT)
+    for key in get_close_matches("extends", bench.keys() - {"extends"}, cutoff=0.7):
+        raise FileError(BENCH_FILE, "unknown key; did you mean 'extends'?", key=key)
     if bench.get("extends", _STATION_FILE) != _STATION_FILE:
         raise FileError(BENCH_FILE, f'can only be "{_STATION_FILE}"', key="extends")
     devices = bench.get("devices", {})

@@ -161,6 +161,10 @@ def test_a_partial_bench_changes_only_what_it_gives(tmp_path):
         ('extends = "other.toml"', 'extends: can only be "station.toml"'),
         ('extends = "station.toml"\ndevices.prob.firmware = "1"', "did you mean 'probe'"),
         ('extends = "station.toml"\ndevices.probe.stand_in = "x"', "must have driver"),
+        ('extend = "station.toml"', "did you mean 'extends'"),
+        ('extends = "station.toml"\nvessels.beker.covered = true', "did you mean 'beaker'"),
+        ('extends = "station.toml"\nvessels.beaker.contents_ul.Base = 5', "writes it 'base'"),
+        ('extends = "station.toml"\nvessels.beaker.capacity_ul = "5"', "must not be text"),
         ("devices = 3", "must have a table for each device"),
     ],
 )

@@ -91,6 +91,17 @@ def test_what_no_stand_in_fits_is_refused_until_the_bench_names_a_driver(tmp_pat
     assert table_in(copy_of(folder) / "bench.toml")["devices"]["pump"]["kind"] == "ne1000"
 
 
+def test_a_bench_that_sets_a_reading_which_is_not_there_is_refused(tmp_path):
+    folder = ours(tmp_path, device("lamp", "acme", "/dev/no-lamp"))
+    setting = 'extends = "station.toml"\ndevices.lamp.readings.{}.value = 3'
+    (folder / "bench.toml").write_text(setting.format("huors"))
+    with pytest.raises(FileError, match="no such reading; did you mean 'hours'"):
+        copy_of(folder)
+    (folder / "bench.toml").write_text(setting.format("hours"))
+    lamp = table_in(copy_of(folder) / "bench.toml")["devices"]["lamp"]
+    assert lamp["readings"]["hours"]["value"] == 3
+
+
 def test_a_driver_that_is_not_installed_is_refused(tmp_path):
     with pytest.raises(FileError, match=r"devices.lamp.driver: .*there is no driver 'acne'"):
         copy_of(ours(tmp_path, device("lamp", "acne", "/dev/no-lamp")))

@@ -346,3 +346,12 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sila", None)
     with pytest.raises(FileError, match=r"pip install 'stationd\[sila\]'"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "like"),
+    [('"Shake"', '"shake"', "SetSpeed"), ("/v1", "/v1.0", "org.example/lab/Shaker/v1")],
+)
+def test_a_name_that_no_server_could_have_is_answered_with_an_example(tmp_path, old, new, like):
+    with pytest.raises(FileError, match=f"must be as the server writes it, like '{like}'"):
+        load(tmp_path, changed(PROFILE, old, new))
