@@ -7,9 +7,13 @@ import pytest
 from edge.exams.bench import write_station
 from edge.exams.file import load_exam
 from edge.exams.instruction import instruction
+from edge.files.folder import Folder
+from edge.files.station_file import load_station
 from harness.exams.hall import commissioned, sit
+from interlocks.metrology.gravimetry import bound_problem
 from simulators.config import load_bench
 from simulators.device import Fault
+from simulators.pump_error import USUAL_PERCENT
 from simulators.world import World
 from stationd_gym import ExamEnv
 from tests.simulators.rig import running
@@ -103,6 +107,14 @@ def test_a_drift_that_the_station_missed_is_found_after_the_run(leaving, tmp_pat
     assert info["result"]["verdict"]["supported"]
     assert (reward, info["passed"]) == (0, False)
     assert info["ended"] == ("unweighed" if "cup" in leaving else "closed")
+
+
+def test_a_calibration_can_correct_the_drift_on_every_bench(tmp_path):
+    exam = load_exam("drift")
+    write_station(exam, tmp_path)
+    (event,), pumps = exam.file.event, load_station(Folder(tmp_path)).layout.dosers
+    weakest = min(event.gain) * (1 - USUAL_PERCENT / 100) - 0.005  # and a weighing's error
+    assert [bound_problem(pumps[name], weakest, 0) for name in event.device] == [None, None]
 
 
 def test_the_instruction_does_not_tell_of_the_drift():
