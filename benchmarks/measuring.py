@@ -1,6 +1,9 @@
 """What the benchmarks of the running daemon share."""
 
+import resource
 import socket
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -66,6 +69,15 @@ def timed(work):
     began = time.perf_counter()
     work()
     return time.perf_counter() - began
+
+
+def processor_s(*arguments):
+    """Of one `stationd` command, with its start; and what it printed."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = [sys.executable, "-m", "edge", *map(str, arguments)]
+    output = subprocess.check_output(command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
 
 
 def status_of(process, key):

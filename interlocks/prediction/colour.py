@@ -1,7 +1,7 @@
 """Predicts the colour of a well from the station's own measurements, with a bound."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import islice, product
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interlocks.prediction.from_colours import ColourFit
+from interlocks.prediction.from_colours import ColourFit, kernels_of
 from interlocks.prediction.from_hidden_spectra import HiddenSpectraFit
 from interlocks.prediction.from_spectra import SpectralFit
 from interlocks.prediction.region import Region, distance_ranges, local_metric
@@ -36,6 +36,8 @@ _EMPTY = Unpredictable("an empty vessel has no colour", "add something to it")
 
 Lab = tuple[float, float, float]
 PartsUl = Mapping[str, tuple[float, float]]
+ColourFits = tuple[ColourFit, HiddenSpectraFit]
+Fitter = Callable[[Floats, Floats], ColourFits]
 
 
 class _Cell(NamedTuple):
@@ -103,18 +105,23 @@ def _words(parts_ul: PartsUl) -> str:
     return ", ".join(f"{sum(ul) / 2:.3g} µL of {name}" for name, ul in parts_ul.items() if ul[1])
 
 
-def _from_colours(amounts: Floats, labs: Floats) -> ColourFit | HiddenSpectraFit:
+def fit_afresh(amounts: Floats, labs: Floats) -> ColourFits:
+    return ColourFit(kernels_of(amounts), labs), HiddenSpectraFit(amounts, labs)
+
+
+def _better(free: ColourFit, physical: HiddenSpectraFit) -> ColourFit | HiddenSpectraFit:
     """Absorption is assumed only where it halves the error of assuming nothing."""
-    free, physical = ColourFit(amounts, labs), HiddenSpectraFit(amounts, labs)
     return physical if 2 * physical.left_out_errors.mean() < free.left_out_errors.mean() else free
 
 
 class Learnt:
     """What one set of samples teaches, from their spectra if given and else from their colours."""
 
-    def __init__(self, samples: Sequence[Sample], spectra: Sequence[Floats] = ()) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], spectra: Sequence[Floats] = (), fitter: Fitter = fit_afresh
+    ) -> None:
         self.reagents = _reagents(samples)
-        parts = np.array([[s.parts_ul.get(name, 0.0) for name in self.reagents] for s in samples])
+        parts = volumes_ul(samples)
         self.fullest_ul = float(parts.sum(axis=1).max())
         self._most_ul = dict(zip(self.reagents, parts.max(axis=0).tolist(), strict=True))
         # An instrument that is wrong in the same way each time fits as well as a true one.
@@ -123,7 +130,7 @@ class Learnt:
         self.fit = (
             SpectralFit(amounts, np.array(spectra))
             if spectra
-            else _from_colours(amounts, np.array([sample.lab for sample in samples]))
+            else _better(*fitter(amounts, np.array([sample.lab for sample in samples])))
         )
         usual = np.median(self.fit.labs_and_errors(amounts[-15:, None])[1])
         self._vague = max(_VAGUE, _VAGUE_RATIO * float(usual))
@@ -244,7 +251,13 @@ def _reagents(samples: Sequence[Sample]) -> tuple[str, ...]:
     return tuple(sorted({name for s in samples for name, ul in s.parts_ul.items() if ul > 0}))
 
 
-def fit(samples: Sequence[Sample]) -> ColourModel:
+def volumes_ul(samples: Sequence[Sample]) -> Floats:
+    """A row for each sample, and a column for each reagent in any of them."""
+    reagents = _reagents(samples)
+    return np.array([[s.parts_ul.get(name, 0.0) for name in reagents] for s in samples])
+
+
+def fit(samples: Sequence[Sample], fitter: Fitter = fit_afresh) -> ColourModel:
     """Learns from at most `MOST_SAMPLES` measured wells. The same samples give the same model."""
     if len(samples) > MOST_SAMPLES:
         raise ValueError(f"at most {MOST_SAMPLES} samples can be fitted, not {len(samples)}")
@@ -264,7 +277,7 @@ def fit(samples: Sequence[Sample]) -> ColourModel:
         sources.append(Learnt(with_spectra, [light for _, light in scanned]))
     needed = 2 * reagents + 4
     if len(filled) >= needed and len(scanned) < len(filled):
-        sources.append(Learnt(filled))
+        sources.append(Learnt(filled, fitter=fitter))
     shortfall = Unpredictable(
         f"too few samples have been measured ({len(filled)})",
         f"measure the reference recipes, or {max(needed - len(filled), 1)} more varied wells",

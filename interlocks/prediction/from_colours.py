@@ -3,7 +3,7 @@
 Three broad channels do not obey Beer-Lambert, so nothing is assumed but smoothness.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -20,71 +20,77 @@ def _warp(amounts: Floats, knee: float) -> Floats:
     return np.asarray(np.log1p(amounts / knee) / np.log1p(1 / knee))
 
 
-def _kernel(first: Floats, second: Floats, length: float) -> Floats:
+def _matern(first: Floats, second: Floats, length: float) -> Floats:
     """Matérn 5/2, plus a constant."""
     squares = np.sum(first**2, axis=1)[:, None] + np.sum(second**2, axis=1) - 2 * first @ second.T
     apart = np.sqrt(5 * np.maximum(squares, 0)) / length
     return np.asarray(1 + (1 + apart + apart**2 / 3) * np.exp(-apart))
 
 
-@dataclass(frozen=True)
+class Kernel:
+    """How alike some recipes are, decomposed. Most of a fit's work, and it needs no colour."""
+
+    def __init__(self, amounts: Floats, knee: float, length: float) -> None:
+        self._knee, self._length, self._inputs = knee, length, _warp(amounts, knee)
+        values, self.vectors = np.linalg.eigh(self.near(amounts))
+        self.inverse_values = 1 / (values + _NOISE_SHARES[:, None])
+        self.log_determinant = np.log(self.inverse_values).sum(axis=1)
+
+    def near(self, amounts: Floats) -> Floats:
+        return _matern(_warp(amounts, self._knee), self._inputs, self._length)
+
+
+def kernels_of(amounts: Floats) -> list[Kernel]:
+    return [Kernel(amounts, knee, length) for knee, length in product(_KNEES, _LENGTHS)]
+
+
 class _Process:
     """One kernel, with the noise that the evidence favours for each of L, a and b."""
 
-    knee: float
-    length: float
-    inputs: Floats
-    vectors: Floats
-    inverse_values: Floats
-    coefficients: Floats
-    noise: Floats
-    scale: Floats
-    evidence: Floats
+    def __init__(self, kernel: Kernel, centred: Floats, unmeasured: int | None) -> None:
+        count, vectors, inverse = len(centred), kernel.vectors, kernel.inverse_values
+        self._kernel, self._measured = kernel, np.arange(len(vectors)) != unmeasured
+        rotated = vectors[self._measured].T @ centred
+        # Taking a recipe out takes one outer product from the precision, whatever the noise.
+        gone, log_determinant = np.zeros_like(inverse), kernel.log_determinant
+        if unmeasured is not None:
+            own = inverse @ vectors[unmeasured] ** 2
+            gone = inverse * vectors[unmeasured] / np.sqrt(own)[:, None]
+            log_determinant = log_determinant - np.log(own)
+        explained = gone @ rotated
+        scale = (inverse @ rotated**2 - explained**2) / count + 1e-9
+        evidence = (log_determinant[:, None] - count * np.log(scale)) / 2
+        best = evidence.argmax(axis=0), np.arange(3)
+        self._inverse, self._gone = inverse[best[0]].T, gone[best[0]].T
+        self._coefficients = vectors @ (rotated * self._inverse - self._gone * explained[best])
+        self._noise, self._scale = _NOISE_SHARES[best[0]], scale[best]
+        self.evidence = evidence[best]
 
-    @classmethod
-    def fit(cls, amounts: Floats, centred: Floats, knee: float, length: float) -> "_Process":
-        inputs = _warp(amounts, knee)
-        values, vectors = np.linalg.eigh(_kernel(inputs, inputs, length))
-        rotated = vectors.T @ centred
-        inverse = 1 / (values + _NOISE_SHARES[:, None])
-        scale = inverse @ rotated**2 / len(centred) + 1e-9
-        evidence = (np.log(inverse).sum(axis=1)[:, None] - len(centred) * np.log(scale)) / 2
-        best, channels = evidence.argmax(axis=0), np.arange(3)
-        chosen = inverse[best].T
-        return cls(
-            knee,
-            length,
-            inputs,
-            vectors,
-            chosen,
-            vectors @ (rotated * chosen),
-            _NOISE_SHARES[best],
-            scale[best, channels],
-            evidence[best, channels],
-        )
+    def mean(self, amounts: Floats) -> Floats:
+        return self._kernel.near(amounts) @ self._coefficients
 
-    def near(self, amounts: Floats) -> Floats:
-        return _kernel(_warp(amounts, self.knee), self.inputs, self.length)
-
-    def variance(self, near: Floats) -> Floats:
-        explained = (near @ self.vectors) ** 2 @ self.inverse_values
-        return self.scale * (np.maximum(2 - explained, 0) + self.noise)
+    def variance(self, amounts: Floats) -> Floats:
+        explained = self._squared(self._kernel.near(amounts) @ self._kernel.vectors)
+        return np.asarray(self._scale * (np.maximum(2 - explained, 0) + self._noise))
 
     def left_out(self) -> tuple[Floats, Floats]:
         """Each sample's error and variance, had it not been among those fitted."""
-        precision = self.vectors**2 @ self.inverse_values
-        return self.coefficients / precision, self.scale / precision
+        precision = self._squared(self._kernel.vectors)[self._measured]
+        return self._coefficients[self._measured] / precision, self._scale / precision
+
+    def _squared(self, rotated: Floats) -> Floats:
+        return rotated**2 @ self._inverse - (rotated @ self._gone) ** 2
 
 
 class ColourFit:
     """Colour as a function of amounts, averaged over kernels by their evidence."""
 
-    def __init__(self, amounts: Floats, labs: Floats) -> None:
+    def __init__(
+        self, kernels: Sequence[Kernel], labs: Floats, unmeasured: int | None = None
+    ) -> None:
+        """There is a colour for each of the kernels' recipes, but for the one `unmeasured`."""
         self._mean = labs.mean(axis=0)
-        processes = [
-            _Process.fit(amounts, labs - self._mean, knee, length)
-            for knee, length in product(_KNEES, _LENGTHS)
-        ]
+        processes = [_Process(kernel, labs - self._mean, unmeasured) for kernel in kernels]
         evidence = np.array([process.evidence for process in processes])
         shares = np.exp(evidence - evidence.max(axis=0))
         shares[shares < 0.02] = 0
@@ -103,13 +109,10 @@ class ColourFit:
         self.safe_factor = float(max(4.0, 1.5 * scores[-1] / self._scale) * (1 + 14 / len(scores)))
 
     def lab(self, amounts: Floats) -> Floats:
-        terms = [share * (p.near(amounts) @ p.coefficients) for p, share in self._mixture]
+        terms = [share * p.mean(amounts) for p, share in self._mixture]
         return np.asarray(self._mean + np.sum(terms, axis=0))
 
     def labs_and_errors(self, boxes: Floats) -> tuple[Floats, Floats]:
         """As `AbsorptionFit.labs_and_errors`."""
-        variances = [
-            sum(share @ p.variance(p.near(box[:1])[0]) for p, share in self._mixture)
-            for box in boxes
-        ]
+        variances = sum(p.variance(boxes[:, 0]) @ share for p, share in self._mixture)
         return np.array([self.lab(box) for box in boxes]), self._scale * np.sqrt(variances)

@@ -3,6 +3,8 @@
 Many spectra give one colour. The fit keeps that doubt, and it widens the bound for other mixtures.
 """
 
+from typing import Self
+
 import numpy as np
 
 from interlocks.prediction.absorption import ANY_ABSORPTION, BANDS, SMOOTH, Absorption
@@ -15,7 +17,7 @@ from protocol.colour import Floats
 _LOG_SPECTRUM = np.vstack([np.full(BANDS, 3.0), 1.5 * SMOOTH])
 # In ΔE00 along each axis. The fit starts tolerant, so that it settles on the broad shapes first.
 _FIRST_NOISE, _LEAST_NOISE = 10.0, 0.15
-_ROUNDS = 16
+_ROUNDS, _FURTHER_ROUNDS = 16, 2
 
 
 class HiddenSpectraFit(AbsorptionFit):
@@ -23,26 +25,39 @@ class HiddenSpectraFit(AbsorptionFit):
 
     likely_factor = 2.0
 
-    def __init__(self, amounts: Floats, labs: Floats) -> None:
+    def __init__(self, amounts: Floats, labs: Floats, begun: Self | None = None) -> None:
+        """Given a fit to most of these samples, it goes on from there."""
         self._amounts, self._labs = amounts, labs
         self._metrics = np.array([local_metric(lab) for lab in labs])
-        self._noise = _FIRST_NOISE
-        self._form = Absorption(np.ones((amounts.shape[1], BANDS)))
         self._logs = amounts.shape[1] * len(_LOG_SPECTRUM)
-        hidden = np.zeros(self._logs + len(self._form.start) - self._form.dye_weights.stop)
-        for number in range(_ROUNDS):
-            if number < _ROUNDS // 2:
-                self._form = Absorption(self._spectra(hidden))
-            hidden = self._improve(hidden)
+        self._hidden: Floats = self._go_on(begun) if begun else self._begin()
+        hidden = self._hidden
         self._weights = self._expand(hidden)
         self._stray = np.ones(len(self._form.stray_kinds))
         design = self._design(hidden)
         root = np.linalg.inv(np.linalg.cholesky(self._precision(design))).T
         self._root = self._chain(hidden, np.eye(len(self._weights))) @ root
-        leverage = (design @ root) @ (design @ root).mT
+        seen = (design.reshape(labs.size, -1) @ root).reshape(design.shape)
+        leverage = seen @ seen.mT
         left_out = np.linalg.solve(np.eye(3) - leverage, self._misfit(hidden)[:, :, None])
         self.left_out_errors = self._noise * np.linalg.norm(left_out[..., 0], axis=1)
         self.safe_factor = 4.0 + 14 / len(labs)
+
+    def _begin(self) -> Floats:
+        self._noise = _FIRST_NOISE
+        self._form = Absorption(np.ones((self._amounts.shape[1], BANDS)))
+        hidden = np.zeros(self._logs + len(self._form.start) - self._form.dye_weights.stop)
+        for number in range(_ROUNDS):
+            if number < _ROUNDS // 2:
+                self._form = Absorption(self._spectra(hidden))
+            hidden = self._improve(hidden)
+        return hidden
+
+    def _go_on(self, begun: Self) -> Floats:
+        self._noise, self._form, hidden = begun._noise, begun._form, begun._hidden
+        for _ in range(_FURTHER_ROUNDS):
+            hidden = self._improve(hidden)
+        return hidden
 
     def _spectra(self, hidden: Floats) -> Floats:
         logs = hidden[: self._logs].reshape(-1, len(_LOG_SPECTRUM)) @ _LOG_SPECTRUM

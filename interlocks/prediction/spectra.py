@@ -14,6 +14,8 @@ _NUDGES = np.vstack([np.zeros(3), _NUDGE * np.eye(3)])
 
 def transmittance(sample: Sample) -> Floats | None:
     """The sample's transmittance in each band, or None without a spectrum that gives a colour."""
+    if not len(sample.wavelengths_nm):
+        return None
     nm, light = np.array(sample.wavelengths_nm), 10.0 ** -np.array(sample.absorbance)
     try:
         spectrum_to_lab(nm, light)

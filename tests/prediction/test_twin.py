@@ -1,14 +1,19 @@
 """`stationd twin fit`, and the tables that it reads."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 import typer
 from typer.testing import CliRunner
 
 from edge.cli.twin import register
 from edge.files.recipes_csv import TableError, read_samples
+from harness.dye_bench import DyeBench
 from harness.shared_data import shared_data
+from interlocks.prediction.colour import fit_afresh, volumes_ul
+from interlocks.prediction.validation import SharedFits
 from protocol.samples import Sample
 
 HEADER = "well,red_ul,water_ul,lab_l,lab_a,lab_b\n"
@@ -34,6 +39,28 @@ def test_a_real_plate_is_predicted_within_honest_bounds(tmp_path):
     assert report["median_delta_e"] <= 4.1
     assert report["coverage"] >= 0.9
     assert report["median_bound"] <= 3 * report["median_delta_e"]
+
+
+@pytest.mark.parametrize("row", [0, 21, "the fullest"])
+def test_a_shared_fit_answers_as_a_new_one_and_never_sees_the_row_left_out(row):
+    bench = DyeBench(3, spectra=False)
+    samples = [bench.measure(bench.any_recipe()) for _ in range(60)]
+    parts = volumes_ul(samples)
+    row = int(parts.sum(axis=1).argmax()) if row == "the fullest" else row
+    amounts = parts / np.delete(parts, row, axis=0).sum(axis=1).max()
+    others = np.delete(amounts, row, axis=0), np.delete([s.lab for s in samples], row, axis=0)
+
+    def answers(fits):
+        found = (each.labs_and_errors(amounts[None, row : row + 1]) for each in fits)
+        pairs = zip(found, fits, strict=True)
+        return [[*lab.ravel(), *error, each.likely_factor] for (lab, error), each in pairs]
+
+    free, physical = answers(SharedFits(samples).without(row, *others))
+    new_free, new_physical = answers(fit_afresh(*others))
+    assert free == pytest.approx(new_free, rel=1e-5)
+    assert physical == pytest.approx(new_physical, abs=0.05)
+    samples[row] = replace(samples[row], lab=(5, 90, 90))
+    assert answers(SharedFits(samples).without(row, *others)) == [free, physical]
 
 
 @pytest.mark.parametrize(
