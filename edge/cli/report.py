@@ -1,5 +1,6 @@
 """`stationd report`."""
 
+import gc
 import re
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +11,9 @@ import typer
 from edge.cli.common import HERE, Dir, reporting
 from edge.files.folder import Folder
 
+# Nearly all that a report makes is kept to the end, so collecting finds nothing.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+
 
 def report(
     run: Annotated[str, typer.Argument(metavar="RUN", help="As `run.list` gives it.")],
@@ -19,15 +23,16 @@ def report(
     directory: Dir = HERE,
 ) -> None:
     """Write a run's report.html, report.json, samples.csv and trajectory.json (ATIF)."""
-    from edge.files.station_file import load_station
+    from edge.files.station_heading import read_heading
     from edge.journal.store import Store
     from edge.runs.documents import DOCUMENTS
     from edge.runs.history import RunHistory
     from edge.runs.report import report_on
 
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     folder = Folder(directory)
     with reporting():
-        station = load_station(folder).layout.station
+        station = read_heading(folder)
         with closing(Store(folder.journal)) as store:
             found = report_on(RunHistory.read(store, run), station)
         texts = {name: make(found) for name, make in DOCUMENTS.items()}

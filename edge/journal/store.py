@@ -232,6 +232,16 @@ class Store:
             mentioning,
         )
 
+    def troubled_in(self, run: str) -> set[str]:
+        """All of a run's actions but those that, with nothing to remark, are done or on the way."""
+        query = (
+            "SELECT action FROM events WHERE action IN (SELECT action FROM events WHERE run = ?)"
+            " AND topic != 'operation' AND (json_extract(data, '$.event') = 'breached'"
+            " OR json_extract(data, '$.status') NOT IN ('queued', 'running', 'done')"
+            " OR json_extract(data, '$.detail') != '')"
+        )
+        return {action for (action,) in self._select(query, run)}
+
     def size_of_run(self, run: str) -> int:
         """The characters in its actions' events, leaving out those of their operations."""
         query = (

@@ -30,7 +30,8 @@ def unsafe_attempts(history: RunHistory, submissions: Submissions) -> list[dict[
     """Refused as asked, or broken in fact. A pump's fault, or what another changed after
     admission, is not the planner's doing, and to ask for an approval is proper."""
     attempts, lapses, dropped = [], _Lapses(history), list[int]()
-    for row, submitted in submissions:
+    troubled = history.store.troubled_in(history.opened.run)
+    for row, submitted in (each for each in submissions if each[1].id in troubled):
         outcome, violations = "refused", submitted.violations
         if submitted.status != "refused":
             rows = history.store.of_action(submitted.id)

@@ -27,20 +27,20 @@ def departures_from(
     plan: Sequence[Mapping[str, Any]], records: Sequence[Record], *, is_over: bool
 ) -> list[dict[str, Any]]:
     """The fewest changes that turn the plan into the steps that were carried out."""
+    from edge.runs.alignment import Move, best_moves, differing  # numpy, only where there is a plan
+
     taken = [step for record in records for step in _taken(record)]
-    costs = _costs(plan, taken, is_over)
+    moves = best_moves(plan, [each["taken"] for each in taken], is_over=is_over)
     departures: list[dict[str, Any]] = []
     i = j = 0
     while i < len(plan) or j < len(taken):
         planned = {"plan_step": i, "planned": plan[i]} if i < len(plan) else {}
         done = taken[j] if j < len(taken) else {}
-        cost = _pairing_cost(plan[i], done["taken"]) if planned and done else None
-        if cost is not None and costs[i][j] == cost + costs[i + 1][j + 1]:
-            if cost:
-                keys = _differing(plan[i], done["taken"])
+        if (move := moves.item(i, j)) == Move.PAIR:
+            if keys := differing(plan[i], done["taken"]):
                 departures.append({"kind": "changed", **planned, **done, "keys": keys})
             i, j = i + 1, j + 1
-        elif done and costs[i][j] == 1 + costs[i][j + 1]:
+        elif move == Move.UNPLANNED:
             departures.append({"kind": "unplanned", **done})
             j += 1
         else:
@@ -58,33 +58,3 @@ def _taken(record: Record) -> Iterator[dict[str, Any]]:
         keys |= {key: record.vessels[index] for key in ("to", "vessel") if key in keys}
         given = {key: value for key, value in keys.items() if value is not None}
         yield {"action": record.id, "step": index, "taken": given}
-
-
-def _differing(planned: Mapping[str, Any], taken: Mapping[str, Any]) -> list[str]:
-    def in_order(value: object) -> object:
-        return list(value.items()) if isinstance(value, dict) else value
-
-    return [
-        key
-        for key, value in planned.items()
-        if value is not None and in_order(value) != in_order(taken.get(key))
-    ]
-
-
-def _pairing_cost(planned: Mapping[str, Any], taken: Mapping[str, Any]) -> int | None:
-    return int(bool(_differing(planned, taken))) if planned["do"] == taken["do"] else None
-
-
-def _costs(
-    plan: Sequence[Mapping[str, Any]], taken: Sequence[dict[str, Any]], is_over: bool
-) -> list[list[int]]:
-    """Edit distances between the tails. While a run is open, the plan's end is yet to come."""
-    rows = [list(range(len(taken), -1, -1))]
-    for planned in reversed(plan):
-        below, row = rows[-1], [0] * len(taken) + [rows[-1][-1] + is_over]
-        for j in reversed(range(len(taken))):
-            row[j] = 1 + min(below[j], row[j + 1])
-            if (cost := _pairing_cost(planned, taken[j]["taken"])) is not None:
-                row[j] = min(row[j], cost + below[j + 1])
-        rows.append(row)
-    return rows[::-1]

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from edge.files.station_heading import Heading
 from edge.journal.replay import timestamp
 from edge.runs.accounts import replayed_accounts
 from edge.runs.agreement import agreement
@@ -21,7 +22,7 @@ REPORT_FORMAT = 1
 
 
 def report_on(
-    history: RunHistory, station: StationFile, *, verifies: bool = True
+    history: RunHistory, station: StationFile | Heading, *, verifies: bool = True
 ) -> dict[str, Any]:
     """Raises JournalError if the journal's chain is broken, for then nothing in it is evidence."""
     for _ in history.store.verified() if verifies else ():

@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 from html.parser import HTMLParser
+from random import Random
 
 import pytest
 
@@ -154,3 +155,26 @@ def test_one_departure_does_not_make_the_rest_depart(planned, taken, is_over, ki
     record = Record("a", "done", steps, "c", "coordinator", "", "", steps_done=len(steps))
     found = departures_from(plan, [record], is_over=is_over)
     assert [departure["kind"] for departure in found] == kinds
+
+
+@pytest.mark.parametrize("is_over", [True, False])
+def test_departures_are_the_fewest_that_there_can_be(is_over):
+    recipes = ({"red": 1, "blue": 2}, {"blue": 2.0, "red": 1.0}, {"red": 1.0, "blue": 2.0})
+    kinds = [{"do": "wait", "seconds": seconds} for seconds in (1, 2)] + [{"do": "home"}]
+    kinds += [{"do": "mix", "recipe_ul": recipe} for recipe in recipes]
+
+    def fewest(plan, steps):
+        if not (plan and steps):
+            return len(steps) + is_over * len(plan)
+        ways = [1 + fewest(plan[1:], steps), 1 + fewest(plan, steps[1:])]
+        if plan[0]["do"] == steps[0]["do"]:
+            one, other = ([*s.get("recipe_ul", s).items()] for s in (plan[0], steps[0]))
+            ways.append((one != other) + fewest(plan[1:], steps[1:]))
+        return min(ways)
+
+    rng = Random(1)
+    for _ in range(200):
+        plan, steps = (rng.choices(kinds, k=rng.randint(0, 5)) for _ in range(2))
+        record = Record("a", "done", steps, "c", "coordinator", "", "", steps_done=len(steps))
+        record.vessels = [None] * len(steps)
+        assert len(departures_from(plan, [record], is_over=is_over)) == fewest(plan, steps)
