@@ -4,6 +4,7 @@ import sqlite3
 import tracemalloc
 from collections import namedtuple
 from contextlib import closing
+from random import Random
 
 import pytest
 
@@ -89,6 +90,25 @@ async def test_large_events_do_not_stay_in_memory_and_can_still_be_followed(jour
             rows, cursor, _ = await journal.following(cursor, with_readings=False)
             pages.append([row.seq for row in rows])
         assert pages == [[seq] for seq in range(after + 1, 41)]
+
+
+def test_artifacts_go_in_order_though_only_the_oldest_are_remembered(tmp_path, monkeypatch):
+    monkeypatch.setattr("edge.journal.artifacts._OLDEST_REMEMBERED", 2)
+    rng, kept = Random(1), []
+    for turn in range(60):
+        if turn % 25 == 0:
+            artifacts = Artifacts(tmp_path, quota_bytes=550)
+        digest, _ = artifacts.put(bytes([rng.randrange(9)]) * 100, "image/jpeg")
+        kept = [*(each for each in kept if each != digest), digest][-5:]
+        assert {path.stem for path in tmp_path.iterdir()} == set(kept)
+
+
+def test_only_a_digest_finds_an_artifact(tmp_path):
+    artifacts = Artifacts(tmp_path / "artifacts", 1000)
+    digest, _ = artifacts.put(b"{}", "application/json")
+    (tmp_path / "tokens.json").touch()
+    assert artifacts.find(digest)
+    assert [artifacts.find(name) for name in ("../tokens", "\0", "f" * 999)] == [None] * 3
 
 
 def test_the_oldest_artifacts_give_way_to_the_quota_and_to_the_journal(tmp_path, monkeypatch):

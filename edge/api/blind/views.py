@@ -1,5 +1,6 @@
 """What a caller sees of the journal: all of it, or only its own blind run."""
 
+import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -40,7 +41,7 @@ class View:
         return rows
 
     async def artifact(self, digest: str) -> Path | None:
-        return self.station.artifacts.find(digest)
+        return await asyncio.to_thread(self.station.artifacts.find, digest)
 
 
 class BlindView(View):
