@@ -51,7 +51,12 @@ def mcp(
 
 def nats(
     broker: Annotated[
-        str, typer.Argument(envvar="NATS_URL", help="Such as tls://user:password@host:4222.")
+        str,
+        typer.Argument(
+            envvar="NATS_URL",
+            help="Such as tls://user:password@host:4222. For a cluster, each server's, with "
+            "commas between.",
+        ),
     ],
     kind: Annotated[
         list[str] | None,
@@ -59,6 +64,15 @@ def nats(
     ] = None,
     broker_ca_file: Annotated[
         Path | None, typer.Option(help="The certificate to trust for the broker.")
+    ] = None,
+    replicas: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=5,
+            help="Of each stream that it makes. If left out, 3 given three addresses or more, "
+            "and else 1.",
+        ),
     ] = None,
     url: Url = None,
     directory: Dir = HERE,
@@ -68,7 +82,7 @@ def nats(
     from edge.upstream.fleet.bridge import Bridge
 
     with reporting():
-        bridge = Bridge(broker, kind or [], broker_ca_file)
+        bridge = Bridge(broker, kind or [], broker_ca_file, replicas)
     _as_coordinator(url or directory, bridge.run)
 
 

@@ -7,9 +7,9 @@ import random
 import signal
 import socket
 import subprocess
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 
 import nats
 
@@ -37,12 +37,18 @@ async def until(condition, what):
         raise AssertionError(f"timed out waiting for {what}") from None
 
 
+def free_ports(count):
+    with ExitStack() as held:
+        probes = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [probe.getsockname()[1] for probe in probes]
+
+
 class NatsServer:
-    def __init__(self, directory):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+    def __init__(self, directory, port=None, options=()):
+        (port,) = [port] if port else free_ports(1)
         self.url, self.process = f"nats://127.0.0.1:{port}", None
         self._command = ["nats-server", "-js", "-sd", directory, "-a", "127.0.0.1", "-p", str(port)]
+        self._command += options
 
     def start(self):
         self.process = subprocess.Popen(self._command, stderr=subprocess.DEVNULL)
@@ -61,7 +67,10 @@ class NatsServer:
         self.start()
         try:
             connection = await nats.connect(
-                self.url, error_cb=quietly, reconnect_time_wait=0.1, max_reconnect_attempts=-1
+                self.url.split(","),
+                error_cb=quietly,
+                reconnect_time_wait=0.1,
+                max_reconnect_attempts=-1,
             )
             try:
                 yield connection.jetstream()
@@ -86,25 +95,24 @@ class Campaign:
 
     def __init__(self, directory, stations, actions, seed):
         self.random, self.faults, self.bridges = random.Random(seed), [], {}
-        self.broker = NatsServer(directory / "broker")
+        self.broker, self.ids = self._new_broker(directory), [f"a{n}" for n in range(actions)]
         self.rigs = {}
         for number in range(stations):
             name = f"bench-{number}"
-            self.rigs[name] = rig = small_rig(Rig(directory / name, seed=seed + number))
+            self.rigs[name] = rig = self._made_small(Rig(directory / name, seed=seed + number))
             rig.edit("station.toml", 'name = "colour"', f'name = "{name}"')
-        self.doses = {f"a{n}": (WELLS[n // 4], REAGENTS[n % 4]) for n in range(actions)}
+
+    @property
+    def doses(self):
+        return {each: (WELLS[n // 4], REAGENTS[n % 4]) for n, each in enumerate(self.ids)}
 
     async def run(self, rounds):
         try:
-            with ThreadPoolExecutor() as threads:  # if one fails, the others end before closing
-                list(threads.map(Rig.start, self.rigs.values()))
             async with self.broker.running() as self.streams:
-                for name in self.rigs:
-                    self._start_bridge(name)
+                await self._start_stations()
                 await until(self._all_joined, "the bridges")
-                ids = list(self.doses)
                 for turn in range(rounds):
-                    await self._round(ids[turn::rounds])
+                    await self._round(self.ids[turn::rounds])
                 await self._check()
         finally:
             for bridge in self.bridges.values():
@@ -113,6 +121,18 @@ class Campaign:
             for rig in self.rigs.values():
                 await asyncio.to_thread(rig.close)
         return self
+
+    def _new_broker(self, directory):
+        return NatsServer(directory / "broker")
+
+    def _made_small(self, rig):
+        return small_rig(rig)
+
+    async def _start_stations(self):
+        with ThreadPoolExecutor() as threads:  # if one fails, the others end before closing
+            list(threads.map(Rig.start, self.rigs.values()))
+        for name in self.rigs:
+            self._start_bridge(name)
 
     def _start_bridge(self, name):
         rig = self.rigs[name]
@@ -124,7 +144,7 @@ class Campaign:
     async def _all_joined(self):
         for name, bridge in self.bridges.items():
             assert bridge.poll() is None, self.rigs[name].log("nats")
-        return all("in the fleet" in rig.log("nats") for rig in self.rigs.values())
+        return all("in the fleet" in self.rigs[name].log("nats") for name in self.bridges)
 
     async def _round(self, ids):
         """Each is published twice, as by a coordinator that retries blindly."""
@@ -177,34 +197,36 @@ class Campaign:
         self.statuses = Counter(each["status"] for each in records)
         self.shares = Counter(each["station"] for each in records)
         reported = {each["id"]: each for each in records}
-        if reported.keys() != self.doses.keys() or {"queued", "running"} & self.statuses.keys():
+        if reported.keys() != set(self.ids) or {"queued", "running"} & self.statuses.keys():
             self.faults.append("not every action has one final record")
-        if await count_of(self.streams, CLAIMS) != len(self.doses):
+        if await count_of(self.streams, CLAIMS) != len(self.ids):
             self.faults.append("not every action has one claim")
         journals = {name: await self._journal_of(name) for name in self.rigs}
-        truths = {name: rig.truth() for name, rig in self.rigs.items()}
-        for action_id, (well, reagent) in self.doses.items():
-            report = reported[action_id]
-            took = [
-                name
-                for name, events in journals.items()
-                if any(event.data.get("id") == f"fleet:{action_id}" for event in events)
-            ]
-            found_ul = sum(
-                t["vessels"][well]["contents_ul"].get(reagent, 0) for t in truths.values()
-            )
-            least_ul = 0.8 * DOSE_UL if report["status"] == "done" else 0
-            if took != [report["station"]] or not least_ul <= found_ul <= 1.2 * DOSE_UL:
-                self.faults.append(f"{action_id}: {report['status']} at {took}, {found_ul:.1f} µL")
+        takers = defaultdict(set)
+        for name, events in journals.items():
+            for event in events:
+                takers[event.data.get("id")].add(name)
+        for action_id, report in reported.items():
+            if (took := takers[f"fleet:{action_id}"]) != {report["station"]}:
+                self.faults.append(f"{action_id}: reported by {report['station']}, taken by {took}")
+        self._check_work(reported, journals)
         published = [json.loads(m.data) for m in await messages_of(self.streams, EVENTS)]
         self.events = sum(map(len, journals.values()))
         for name, events in journals.items():
             own = [each for each in published if each["station"] == name]
             if own[: len(events)] != [{"station": name, **event} for event in events]:
                 self.faults.append(f"the broker's events of {name} are not its journal")
-            self.faults += truths[name]["incidents"]
             if "Traceback" in (log := self.rigs[name].log("nats")) or self.bridges[name].poll():
                 self.faults.append(f"the bridge of {name} went wrong: {log[-3000:]}")
+
+    def _check_work(self, reported, journals):
+        truths = [rig.truth() for rig in self.rigs.values()]
+        self.faults += [incident for truth in truths for incident in truth["incidents"]]
+        for action_id, (well, reagent) in self.doses.items():
+            status = reported[action_id]["status"]
+            found_ul = sum(t["vessels"][well]["contents_ul"].get(reagent, 0) for t in truths)
+            if not (0.8 * DOSE_UL if status == "done" else 0) <= found_ul <= 1.2 * DOSE_UL:
+                self.faults.append(f"{action_id}: {status}, with {found_ul:.1f} µL")
 
     async def _journal_of(self, name):
         """Up to a last action of its own, once the broker has that too."""

@@ -11,9 +11,12 @@ pytest.importorskip("nats", reason="needs the nats extra")
 if not shutil.which("nats-server"):
     pytest.skip("needs nats-server", allow_module_level=True)
 
+from nats.js.kv import KeyValue
+
 from edge.upstream.fleet import events, queue
 from edge.upstream.fleet.bridge import Bridge
 from edge.upstream.fleet.broker import ACTIONS, RECORDS, Broker, is_first_with
+from harness.campaigns.cluster import ClusterCampaign
 from harness.campaigns.fleet import Campaign, NatsServer, count_of, until
 from harness.rig import dispense
 from protocol.model import InputError
@@ -26,6 +29,11 @@ async def test_a_short_campaign_of_kills_runs_nothing_twice_and_records_everythi
     campaign = await Campaign(tmp_path, stations=2, actions=12, seed=1).run(rounds=1)
     assert campaign.faults == []
     assert len(campaign.shares) == 2 and campaign.statuses["done"] >= 11
+
+
+async def test_a_cluster_that_loses_its_leader_runs_each_action_once(tmp_path):
+    campaign = await ClusterCampaign(tmp_path, stations=2, actions=12, seed=1).run(rounds=1)
+    assert (campaign.faults, campaign.statuses) == ([], {"done": 12})
 
 
 @pytest.fixture
@@ -65,6 +73,27 @@ async def test_claims_outlive_a_bridge_and_bad_orders_get_a_record(rig, fleet, w
     assert refused["violations"][0]["rule"] == "well-fill"
     held = [round(rig.truth()["vessels"][f"plate/A{n}"]["volume_ul"], -1) for n in (1, 2, 3)]
     assert held == [50, 0, 0] and await count_of(broker.streams, RECORDS) == 4
+
+
+async def test_a_claimed_order_is_not_lost_to_a_read_that_is_out_of_date(
+    rig, fleet, working, monkeypatch
+):
+    broker, run = fleet
+    (claimed, in_hand), (later, waiting) = order(*PAUSE), order(*PAUSE)
+    await broker.stations.put("colour.taking", b"")
+    from_a_lagging_replica, get = [await broker.stations.get("colour.taking")], KeyValue.get
+    await broker.stations.put("colour.taking", in_hand)
+    await broker.claims.create(claimed, b"colour")
+    await broker.streams.publish("stationd.actions.colour", waiting)
+
+    async def lagging(bucket, key):
+        is_late = key == "colour.taking" and from_a_lagging_replica
+        return from_a_lagging_replica.pop() if is_late else await get(bucket, key)
+
+    monkeypatch.setattr(KeyValue, "get", lagging)
+    async with working(run):
+        await report_of(broker, later)
+    assert sorted(await broker.records.keys()) == sorted([claimed, later])
 
 
 async def test_a_station_that_loses_the_race_for_a_claim_does_not_begin(
@@ -131,5 +160,5 @@ async def test_a_password_does_not_cross_a_network_in_the_clear(working):
         async with working(Bridge(url, [], None).run):
             assert await heard.get() == b""
     with pytest.raises(InputError, match="only for loopback") as caught:
-        Bridge("nats://name:secret@broker.example:4222", [], None)
+        Bridge("nats://127.0.0.1:4222, nats://name:secret@broker.example:4222", [], None)
     assert "secret" not in str(caught.value)

@@ -2,9 +2,12 @@
 journal hold, so a lost connection and a killed bridge are the same case."""
 
 import asyncio
+import random
+import re
 import ssl
 from collections.abc import Awaitable
 from contextlib import closing, suppress
+from itertools import cycle
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -24,27 +27,27 @@ log = structlog.get_logger()
 
 _PAUSES_S = (0.2, 10)
 _PING_S = 10
+_USUAL_REPLICAS = 3
+# A password may hold a comma.
+_BETWEEN_URLS = re.compile(r",\s*(?=\w+://)")
 
 
 class Bridge:
-    def __init__(self, url: str, kinds: list[str], ca_file: Path | None) -> None:
-        """Raises InputError."""
-        try:
-            parts = urlsplit(url)
-            host, _ = parts.hostname, parts.port
-        except ValueError:
-            host = None
-        if not host or parts.scheme not in ("nats", "tls"):
-            raise InputError("must be an address such as tls://host:4222", "BROKER")
-        if parts.scheme == "nats" and not is_loopback(host):
-            raise InputError("must start with tls://; nats:// is only for loopback", "BROKER")
+    def __init__(
+        self, urls: str, kinds: list[str], ca_file: Path | None, replicas: int | None = None
+    ) -> None:
+        """`urls` are the servers of one cluster, with commas between. Raises InputError."""
+        self._urls = list(dict.fromkeys(url.strip() for url in _BETWEEN_URLS.split(urls)))
+        for url in self._urls:
+            _require_safe(url)
+        self._replicas = replicas or (_USUAL_REPLICAS if len(self._urls) >= _USUAL_REPLICAS else 1)
         if not all(map(WORD.fullmatch, kinds)):
             raise InputError("takes letters, digits, - and _", "--kind")
         try:
             self._tls = ssl.create_default_context(cafile=ca_file) if ca_file else None
         except OSError as error:
             raise InputError(f"is not a certificate: {error}", "--broker-ca-file") from None
-        self._url, self._kinds = url, list(dict.fromkeys(kinds))
+        self._kinds = list(dict.fromkeys(kinds))
         self._problem: str | None = None
 
     async def run(self, station: AsyncClient, description: Description) -> None:
@@ -52,9 +55,10 @@ class Bridge:
         with closing(await station.events("station", after=0)) as past:
             born = (await anext(past)).time
         pause = pauses(*_PAUSES_S)
-        while True:
+        # Move on after any failure: a server that is cut off from its cluster still connects.
+        for url in cycle(random.sample(self._urls, len(self._urls))):
             try:
-                await self._session(station, description.name, born)
+                await self._session(url, station, description.name, born)
             except (nats.errors.Error, OSError, StationError) as error:
                 if self._problem is None:
                     pause = pauses(*_PAUSES_S)
@@ -63,7 +67,7 @@ class Bridge:
                 self._problem = problem
             await asyncio.sleep(next(pause))
 
-    async def _session(self, station: AsyncClient, name: str, born: str) -> None:
+    async def _session(self, url: str, station: AsyncClient, name: str, born: str) -> None:
         connection, closed = Client(), asyncio.Event()
 
         async def on_close() -> None:
@@ -78,15 +82,18 @@ class Bridge:
 
         try:
             await connection.connect(
-                self._url,
+                url,
                 name=f"stationd {name}",
                 tls=self._tls,
                 allow_reconnect=False,
+                # Or it would wait two minutes for a dead server.
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0,
                 ping_interval=_PING_S,
                 closed_cb=on_close,
                 error_cb=on_error,
             )
-            broker = await Broker.over(connection)
+            broker = await Broker.over(connection, self._replicas)
             # Two benches of one name would each take the other's claims for its own.
             if not await is_first_with(broker.stations, f"{name}.journal", born.encode()):
                 raise InputError(
@@ -100,9 +107,25 @@ class Bridge:
                 if self._kinds:
                     work.append(Taker(station, name, broker).run(self._kinds))
                 await _until_one_fails(*work)
+        except nats.errors.NoServersError as error:
+            raise OSError(f"cannot connect: {connection.last_error or error}") from None
         finally:
             with suppress(nats.errors.Error, OSError):
                 await connection.close()
+
+
+def _require_safe(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        host = None
+    if not host or "," in host or parts.scheme not in ("nats", "tls"):
+        raise InputError(
+            "must be an address such as tls://host:4222, or a list with commas", "BROKER"
+        )
+    if parts.scheme == "nats" and not is_loopback(host):
+        raise InputError("must start with tls://; nats:// is only for loopback", "BROKER")
 
 
 async def _until_one_fails(*work: Awaitable[None]) -> None:

@@ -6,10 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
+import structlog
 from nats.aio.client import Client
 from nats.js import JetStreamContext, api
 from nats.js.errors import KeyNotFoundError, KeyWrongLastSequenceError, NotFoundError
 from nats.js.kv import KeyValue
+
+log = structlog.get_logger()
 
 ACTIONS, EVENTS = "STATIOND_ACTIONS", "STATIOND_EVENTS"
 CLAIMS, RECORDS, STATIONS = "stationd_claims", "stationd_records", "stationd_stations"
@@ -41,15 +44,17 @@ class Broker:
     max_bytes: int
 
     @classmethod
-    async def over(cls, connection: Client) -> Self:
-        """Makes what is missing. What an administrator has made, with replicas say, is kept."""
+    async def over(cls, connection: Client, replicas: int = 1) -> Self:
+        """Makes what is missing. What an administrator has made is kept as it is."""
         streams = connection.jetstream()
         for config in _STREAMS:
             try:
-                await streams.stream_info(config.name or "")
+                _note_if_short(await streams.stream_info(config.name or ""), replicas)
             except NotFoundError:
-                await streams.add_stream(config)
-        claims, records, stations = [await _bucket(streams, n) for n in (CLAIMS, RECORDS, STATIONS)]
+                await streams.add_stream(config.evolve(num_replicas=replicas))
+        claims, records, stations = [
+            await _bucket(streams, name, replicas) for name in (CLAIMS, RECORDS, STATIONS)
+        ]
         return cls(streams, claims, records, stations, connection.max_payload - _HEADER_BYTES)
 
     def fitted(self, whole: dict[str, Any], brief: dict[str, Any]) -> bytes:
@@ -60,11 +65,22 @@ class Broker:
         return data
 
 
-async def _bucket(streams: JetStreamContext, name: str) -> KeyValue:
+async def _bucket(streams: JetStreamContext, name: str, replicas: int) -> KeyValue:
     try:
-        return await streams.key_value(name)
+        _note_if_short(await streams.stream_info(f"KV_{name}"), replicas)
     except NotFoundError:
-        return await streams.create_key_value(bucket=name)
+        return await streams.create_key_value(bucket=name, replicas=replicas)
+    return await streams.key_value(name)
+
+
+def _note_if_short(stream: api.StreamInfo, replicas: int) -> None:
+    if (found := stream.config.num_replicas or 1) < replicas:
+        log.warning(
+            "a stream has too few replicas, so losing one server can stop the fleet",
+            stream=stream.config.name,
+            replicas=found,
+            wanted=replicas,
+        )
 
 
 async def value_of(bucket: KeyValue, key: str) -> bytes | None:

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import structlog
 from nats.aio.msg import Msg
 from nats.js import api
+from nats.js.errors import KeyNotFoundError
 from pydantic import Field
 
 from edge.files.validation import validate
@@ -39,9 +40,18 @@ class Taker:
     def __init__(self, station: AsyncClient, name: str, broker: Broker) -> None:
         self._station, self._name, self._broker = station, name, broker
         self._hindrance: str | None = None
+        self._key, self._revision = f"{name}.taking", 0
 
     async def run(self, kinds: list[str]) -> None:
-        if in_hand := await value_of(self._broker.stations, f"{self._name}.taking"):
+        in_hand = b""
+        try:
+            noted = await self._broker.stations.get(self._key)
+        except KeyNotFoundError:
+            self._revision = await self._broker.stations.create(self._key, in_hand)
+        else:
+            in_hand, self._revision = noted.value or b"", noted.revision or 0
+            await self._note(in_hand)
+        if in_hand:
             order = validate(Order, parse_json(in_hand))
             if await self._claim(order):
                 await self._see_through(order)
@@ -79,11 +89,16 @@ class Taker:
             return
         self._hindrance = None
         # Before the claim, so that a restart finds whatever this station has claimed.
-        await self._broker.stations.put(f"{self._name}.taking", message.data)
+        await self._note(message.data)
         is_ours = await self._claim(order)
         await message.ack()
         if is_ours:
             await self._see_through(order)
+
+    async def _note(self, in_hand: bytes) -> None:
+        """Raises unless it replaces what was last read or written. In a cluster a read can be out
+        of date, and a write that timed out can land later: either would lose a claimed order."""
+        self._revision = await self._broker.stations.update(self._key, in_hand, self._revision)
 
     async def _claim(self, order: Order) -> bool:
         return await is_first_with(self._broker.claims, order.id, self._name.encode())
