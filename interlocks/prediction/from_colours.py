@@ -67,7 +67,7 @@ class _Process:
         self.evidence = evidence[best]
 
     def mean(self, amounts: Floats) -> Floats:
-        return self._kernel.near(amounts) @ self._coefficients
+        return np.asarray(self._kernel.near(amounts) @ self._coefficients)
 
     def variance(self, amounts: Floats) -> Floats:
         explained = self._squared(self._kernel.near(amounts) @ self._kernel.vectors)
@@ -79,7 +79,7 @@ class _Process:
         return self._coefficients[self._measured] / precision, self._scale / precision
 
     def _squared(self, rotated: Floats) -> Floats:
-        return rotated**2 @ self._inverse - (rotated @ self._gone) ** 2
+        return np.asarray(rotated**2 @ self._inverse - (rotated @ self._gone) ** 2)
 
 
 class ColourFit:
