@@ -158,6 +158,6 @@ def test_creeps_and_passing_faults_are_not_vouched_for():
 
 
 def test_a_short_campaign_keeps_most_good_samples_and_no_spoilt_one():
-    tally = campaign.campaign(benches=3)["all"]
+    tally = campaign.campaign(benches=4)["all"]
     assert tally["spoilt"] > 20 and tally["spoilt_kept"] == 0
     assert tally["before_kept"] > 0.8 * tally["before"]
