@@ -28,6 +28,12 @@ HOUR = {"do": "wait", "seconds": 3600}
 NOISE = {"(empty messages)": frame("") * 100, "(pings)": frame("x" * 125, PING) * 100}
 
 
+def _leave_a_large_record(caller, name):
+    caller.submit(HOUR, *worst.MOST_TEXT, id=name)
+    caller.call("action.cancel", id=name)
+    caller.call("action.wait", id=name)
+
+
 class Bench:
     def __init__(self, directory):
         self.rig = rig = Rig(directory / "station")
@@ -54,12 +60,12 @@ class Bench:
         long = first.do(*worst.SMALL_MIXES[:2], *scans, picture, id=worst.LONG_ACTION)
         self.artifact = long["observations"][-1]["artifacts"][0]["sha256"]
         for number in range(20):
-            name = f"{worst.LARGE_ACTION}{number or ''}"
-            first.submit(HOUR, *worst.MOST_TEXT, id=name)
-            first.call("action.cancel", id=name)
-            first.call("action.wait", id=name)
-            if number == 6:  # as large as a run can be, and still be reported on
-                rig.officer.call("run.close", run=worst.LARGE_RUN)
+            _leave_a_large_record(first, f"{worst.LARGE_ACTION}{number or ''}")
+        rig.officer.call("run.close", run=worst.LARGE_RUN)
+        first.call("run.open", run=worst.REPORTED_RUN, task="x" * 65536, plan=worst.MOST_TEXT)
+        for number in range(5):  # as large as a run can be, and still be reported on
+            _leave_a_large_record(first, f"reported{number}")
+        rig.officer.call("run.close", run=worst.REPORTED_RUN)
         history = rig.observer.call("events.history", topic="station", event="calibrated")
         self.certificate = history["events"][0]["seq"]
 

@@ -12,6 +12,7 @@ from typing import Any
 FRESH = "@fresh-id@"
 # What `benchmarks.share` puts in the journal first.
 LARGE_ACTION, LONG_ACTION, OPEN_ACTION, LARGE_RUN = "large", "long", "open-xxxxx", "large-run"
+REPORTED_RUN = "reported-run"
 ARTIFACT = "a" * 64
 
 Params = dict[str, Any]
@@ -180,7 +181,7 @@ WORST_PATHS = {
     "/console/{file}": "/console/main.js",
     "/healthz": "/healthz",
     "/metrics": "/metrics",
-    "/reports/{file}": f"/reports/report.json?run={LARGE_RUN}",
+    "/reports/{file}": f"/reports/report.json?run={REPORTED_RUN}",
     "/ws": "/ws",
 }
 

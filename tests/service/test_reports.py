@@ -46,7 +46,7 @@ def test_it_is_the_commands_report_without_the_answers_and_only_while_it_is_soun
     assert served(rig, "rules.toml").status == served(rig, FILES[0], run="other").status == 404
 
     rig.coordinator.call("run.open", run="large", task="Say a lot.")
-    for _ in range(9):
+    for _ in range(6):
         talk = [{"do": "manual", "instruction": "x" * 4000}] * 240
         rig.coordinator.call("action.cancel", id=rig.coordinator.submit(*talk)["id"])
     refusal = served(rig, "overview.json", run="large")

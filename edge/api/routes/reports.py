@@ -17,7 +17,7 @@ from protocol.layout import Layout
 from protocol.model import InputError
 
 OVERVIEW = "overview.json"
-MAX_RUN_CHARACTERS = 8_000_000
+MAX_RUN_CHARACTERS = 5_000_000
 """Of a run's steps and observations, which a report holds in memory several times over."""
 _PIECE_BYTES = 64 * 1024
 _HEADERS = {**PAGE_HEADERS, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
