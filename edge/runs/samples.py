@@ -248,22 +248,9 @@ def _facts(history: RunHistory, action: str, replayed: Replayed) -> Iterator[_Fa
         elif isinstance(event, HoldEnded):
             yield from (_Fact(row.seq, vessel, -event.unused_s) for vessel in event.vessels)
         elif isinstance(event, Ended) and began and event.outcome is not Outcome.NOT_DONE:
-            device, interrupted = began.operation.device, event.outcome is Outcome.UNKNOWN
-            share = settled.fraction if settled and interrupted else 1.0
-            added = [
-                (
-                    "+".join(dose.lots),
-                    dose.requested_ul * share if device else dose.delivered_ul or 0,
-                )
-                for dose in event.doses
-            ]
-            addition = _Addition(action, added, interrupted, event.labware)
-            if any(flow.weight for flow in began.flows):
-                figure_mg = settled.delivered_mg if settled and interrupted else None
-                masses = ((min(d.lots), d.delivered_mg or figure_mg or 0) for d in event.doses)
-                addition = addition._replace(added_ul=[], added_mg=tuple(masses))
             for vessel in samples_filled(began.flows if event.flows is None else event.flows):
-                yield fact(row, vessel, addition, event.liquids.get(vessel), device)
+                addition = _addition_to(vessel, began, event, settled)
+                yield fact(row, vessel, addition, event.liquids.get(vessel), began.operation.device)
         elif isinstance(event, Observed):
             if any(map(_is_a_photograph, event.observation.get("artifacts", ()))):
                 yield _Fact(row.seq, "", _Photograph())
@@ -271,6 +258,22 @@ def _facts(history: RunHistory, action: str, replayed: Replayed) -> Iterator[_Fa
                 yield fact(
                     row, vessel, measurement(history, action, event.observation), event.liquid
                 )
+
+
+def _addition_to(vessel: str, began: Began, ended: Ended, settled: Settled | None) -> _Addition:
+    """One stroke of a pipette with several channels has a dose for each well."""
+    doses = [dose for dose in ended.doses if dose.vessel == vessel]
+    interrupted = ended.outcome is Outcome.UNKNOWN
+    if any(flow.weight for flow in began.flows):
+        figure_mg = settled.delivered_mg if settled and interrupted else None
+        masses = tuple((min(dose.lots), dose.delivered_mg or figure_mg or 0) for dose in doses)
+        return _Addition(began.id, [], interrupted, ended.labware, masses)
+    share = settled.fraction if settled and interrupted else 1.0
+    volumes = [
+        ("+".join(dose.lots), dose.requested_ul * share if dose.device else dose.delivered_ul or 0)
+        for dose in doses
+    ]
+    return _Addition(began.id, volumes, interrupted, ended.labware)
 
 
 def _is_a_photograph(link: dict[str, Any]) -> bool:

@@ -4,6 +4,7 @@ import csv
 
 from edge.cli.report import report
 from edge.files.recipes_csv import read_samples
+from harness.rig import dispense
 from harness.virtual import VirtualStation
 
 MEASURE = {"do": "measure", "kind": "colour"}
@@ -47,3 +48,16 @@ def test_the_table_has_a_row_for_each_measurement_and_keeps_text_as_text(tmp_pat
     assert (pink["flags"], green["flags"]) == ("simulated", "unmeasured simulated")
     (tmp_path / "measured.csv").write_bytes(b"".join(written.splitlines(keepends=True)[:3]))
     assert read_samples(tmp_path / "measured.csv")[1].lab == tuple(lab)
+
+
+def test_each_well_under_several_channels_has_only_its_own_dose(tmp_path):
+    with VirtualStation("opentrons") as station:
+        station.start()
+        station.coordinator.call("run.open", run="r", task="t")
+        station.coordinator.do({**dispense("water", "plate/A1", 100), "device": "multi"})
+        station.end_daemon()
+        report("r", tmp_path, station.directory)
+    rows = csv.DictReader((tmp_path / "samples.csv").read_text("utf-8-sig").splitlines())
+    assert [(row["well"], row["recipe"]) for row in rows] == [
+        (f"{letter}1", "water 100 µL") for letter in "ABCDEFGH"
+    ]
