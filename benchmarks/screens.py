@@ -1,4 +1,4 @@
-"""Screenshots of every view of an example after a little real work, and axe's faults in each."""
+"""Screenshots of every view of an example after a little real work, and the faults in each."""
 
 import argparse
 import asyncio
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright
 
-from harness.browser import DESKTOP, FLAGS, TABLET, serious_faults
+from harness.browser import DESKTOP, FLAGS, RAW_NAME, TABLET, serious_faults
 from harness.examples import coordinate, example, stand_in_technician
 from harness.rig import dispense, move, wait_until
 
@@ -63,12 +63,15 @@ async def photograph(rig, name, options):
                 await page.set_viewport_size(SIZES[size])
                 await page.evaluate("view => location.hash = view", view)
                 await page.wait_for_timeout(SETTLING_MS)
-                faults += [f"{view}, {size}: {fault}" for fault in await serious_faults(page)]
+                await page.locator('.camera[data-live="false"]:visible').wait_for(state="hidden")
                 if size == "tablet":  # upright, a view scrolls as a whole
                     hidden = "main => main.scrollHeight - main.clientHeight"
                     more = await page.locator("main").evaluate(hidden)
                     await page.set_viewport_size({**TABLET, "height": TABLET["height"] + more})
                 await page.screenshot(path=options.out / f"{name}-{view}-{size}.png")
+                raw_names = set(RAW_NAME.findall(await page.locator("body").inner_text()))
+                for fault in (*await serious_faults(page), *raw_names):
+                    faults.append(f"{view}, {size}: {fault}")
         await browser.close()
     return faults
 

@@ -1,5 +1,6 @@
 """Debian's Chromium, and axe-core, as the console's tests and screenshots use them."""
 
+import re
 from pathlib import Path
 
 FLAGS = [
@@ -11,6 +12,8 @@ FLAGS = [
     "--disable-sync",
 ]
 DESKTOP, TABLET = {"width": 1280, "height": 800}, {"width": 768, "height": 1024}
+RAW_NAME = re.compile(r"\b[a-z]+_[a-z_]+\b|rule\[\d|\w:(?:syringe|tube|tip)")
+"""A name that only the protocol or the ledger uses."""
 AXE = Path(__file__).parents[1] / "tests/console/node_modules/axe-core/axe.min.js"
 
 

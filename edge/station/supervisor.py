@@ -104,8 +104,9 @@ class Supervisor:
 
     def _cause_of_a_stop(self) -> str | None:
         """Readings that are old only because nothing was running are no fault of the bench."""
-        given, held_up_s = self._devices.circumstances(), clock.monotonic_s() - self.last_round_s
-        if (reason := self._reason_to_stop(given)) is None or held_up_s < _HELD_UP_S:
+        given = self._devices.circumstances()
+        reason, held_up_s = self._reason_to_stop(given), clock.monotonic_s() - self.last_round_s
+        if reason is None or held_up_s < _HELD_UP_S:
             return reason
         return self._reason_to_stop(_without_the_last(held_up_s, given)) or (
             f"the daemon was held up for {held_up_s:.0f} s, and could not watch the sensors"

@@ -1,18 +1,18 @@
 """The safety officer's view of the rules."""
 
-import re
 import tomllib
 
 import pytest
 from playwright.async_api import expect
 
 from edge.api.tokens import Tokens
+from harness.browser import RAW_NAME
 from harness.rig import Rig, move, rule
+from interlocks.rules.registry import RULES
 from protocol.colour import delta_e, displayed, srgb_to_lab
 from stationd_client.connection import StationError
 from tests.console.driving import call, enter, entry_of, is_accessible, last_event, press, submit
 
-RAW_NAME = re.compile(r"\b[a-z]+_[a-z_]+\b|rule\[\d")
 # Ends when a new link has taken its place.
 DROP_THE_LINK = """async () => {
     const { Connection } = await import("/console/connection.js");
@@ -233,6 +233,13 @@ async def test_rules_are_added_and_changed_in_forms_and_the_review_follows(rig, 
 
     text = await apply(page, rig, "from the forms")
     await has_no_raw_name(page)
+    known = await page.evaluate("""async () => {
+        const { KINDS } = await import("/console/rules/kinds.js");
+        return Object.entries(KINDS).map(([kind, { keys }]) => [kind, Object.keys(keys)]);
+    }""")
+    assert {kind: {"name", "kind", "why", *keys} for kind, keys in known} == {
+        kind: {*model.model_fields} for kind, model in RULES.items()
+    }, "every key of every kind of rule has its words"
     leased, *added = tomllib.loads(text)["rule"][9:]
     assert (leased["devices"], leased["max_lease_s"]) == ("heater", 600)
     assert added == [

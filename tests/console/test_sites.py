@@ -8,6 +8,10 @@ from tests.console.driving import call, enter, go, is_accessible, last_event, pr
 
 RULES = "format = 1\n" + rule("well-fill", "volume", 'vessels = "plate/*"', "max_ul = 300")
 SITES = "\n[sites.nest]\norigin_mm = [40, 80, 10]\n\n[sites.hotel]\n"
+WITHHOLD_EVENTS = """() => {
+    const { parse } = JSON;
+    JSON.parse = (text) => (text?.includes('"topic"') ? {} : parse(text));
+}"""
 
 
 @pytest.fixture
@@ -53,6 +57,11 @@ async def test_the_bench_view_shows_a_plate_only_while_it_is_on_the_deck(rig, co
     await go(teaching, "jobs/commission")
     await press(teaching, "Do the next", then="Done: Reset")
     await press(teaching, "Do the next", then="Done: Home")
+    await teaching.evaluate(WITHHOLD_EVENTS)
+    for dye in ("red", "green"):  # the list must not wait for news that comes by another way
+        await press(teaching, "Do the next", then=f"Done: Record bottle-{dye}")
+        assert (await last_event(rig, "vessels_set"))["vessels"] == [f"bottle-{dye}"]
+    await teaching.reload()
     await go(teaching, "jobs/labware")
     await enter(teaching, "To site", "hotel")
     await press(teaching, "Start the move")

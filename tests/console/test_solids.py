@@ -68,6 +68,15 @@ async def test_a_technician_weighs_a_solid_in_from_the_jobs(rig, console):
     weighed_mg = float((await said.inner_text()).split()[0])
     assert weighed_mg == pytest.approx(carbonate_mg() - before_mg, abs=0.3)
 
+    await enter(page, "Solid", "sugar")
+    await enter(page, "Into", "vial-2")
+    await enter(page, "Mass wanted", 1)
+    await press(page, "Start weighing")
+    await enter(card, "sugar really added", 1.04)
+    await press(card, "Confirm it is done")
+    await expect(page.get_by_text("1.04 mg of sugar went into vial-2")).to_be_visible()
+    assert (await state(rig))["vessels"]["vial-2"]["contents_mg"] == {"sugar": [1.04, 1.04]}
+
 
 async def test_mcp_shows_what_a_doser_weighed_in(rig):
     record = await submit(rig, dose("salt", "flask", amount_mmol=0.5), wait=True)

@@ -45,7 +45,7 @@ function signIn(token) {
 }
 
 function mount(station) {
-  const [bar, tabs, who, main] = [frame(station), html(".tabs"), html(".signed-in"), html("main")];
+  const [bar, tabs, who, main] = [frame(station), html(".tabs"), html(".signed-in"), html("main", { tabindex: 0 })];
   const leave = html("button", { type: "button", onclick: () => signOut() }, "Sign out");
   fill(document.body, bar.element, html("nav", tabs, who, leave), main);
   let [loading, updateViews, focused] = [null, null, null];

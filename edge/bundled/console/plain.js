@@ -1,5 +1,7 @@
 // The station's messages name the protocol's fields and methods. A form names them as people do.
 
+import { vesselName } from "./words.js";
+
 const WORDS = {
   actual_mg: "the mass really added",
   actual_ul: "the volume really added",
@@ -22,8 +24,11 @@ const WORDS = {
   "{} says": "0 says",
 };
 const IN_A_SENTENCE = /`[\w.]+`|\{\} says|\b[a-z]+_(ul|mg|mm|px)\b/g;
+// One in quotes is how it is spelt in a file.
+const PART_OF_A_DEVICE = /(?<!['"\w-])[a-z][\w-]*:(syringe|(tube|tip)-[\w-]+)/g;
 
-export const plain = (text) => text.replace(IN_A_SENTENCE, (name) => WORDS[name] ?? name);
+export const plain = (text) =>
+  text.replace(IN_A_SENTENCE, (name) => WORDS[name] ?? name.replaceAll("`", "")).replace(PART_OF_A_DEVICE, vesselName);
 
 /** An error about a field reads `steps[0].volume_ul: must be…`, and becomes "The volume must be…". */
 export function plainError({ message, data }) {

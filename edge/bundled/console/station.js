@@ -69,8 +69,8 @@ export class Station {
   }
 
   /** Ends when the picture is from later than this call. */
-  refresh() {
-    const poll = () => this.#poll();
+  refresh({ mayKeepJobs = false } = {}) {
+    const poll = () => this.#poll(mayKeepJobs);
     this.#polling = this.#polling.then(poll, poll);
     return this.#polling;
   }
@@ -114,12 +114,13 @@ export class Station {
     this.#described = this.#jobsFor = null;
     this.stop.keepTrying();
     for (;;) {
-      await this.refresh();
+      await this.refresh({ mayKeepJobs: true });
       await sleep(POLL_MS);
     }
   }
 
-  async #poll() {
+  /** News that the jobs have changed comes on another connection, so it can be later than a form's answer. */
+  async #poll(mayKeepJobs) {
     const eventsSeen = this.#stationEvents;
     const state = await this.call("station.state");
     const heardAt = Date.now();
@@ -128,7 +129,7 @@ export class Station {
     const jobsFor = JSON.stringify([described, state.mode, state.unhomed, statuses, state.racks, eventsSeen]);
     const [description, { jobs }] = await Promise.all([
       described === this.#described ? this.description : this.call("station.describe"),
-      jobsFor === this.#jobsFor ? this : this.call("station.commissioning"),
+      mayKeepJobs && jobsFor === this.#jobsFor ? this : this.call("station.commissioning"),
     ]);
     Object.assign(this, { state, description, jobs });
     [this.#described, this.#jobsFor, this.#heardAt] = [described, jobsFor, heardAt];

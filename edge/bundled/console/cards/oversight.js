@@ -61,10 +61,10 @@ export function suspended(station, client, rule, refusedIds) {
   };
   const { refusals: limit } = station.description.rules.find(({ name }) => name === rule) ?? {};
   const ids = refusedIds.slice(-limit).reverse();
-  const which = ids.length < limit ? `the last ${ids.length} of ${limit} refusals` : count(ids.length, "refusal");
+  const after = limit && ` after ${count(limit, "refusal")}${ids.length < limit ? `, of which these are the last ${ids.length}` : ""}`;
   return [
     "Suspended coordinator",
-    html("p.what", `${client} was suspended by `, html("b.rule", rule), ids.length > 0 && `. Here ${ids.length > 1 ? "are" : "is"} ${which} behind that.`),
+    html("p.what", `${client} was suspended by the rule `, html("b.rule", rule), after),
     refusals(station, ids),
     form(station, ["technician", ...OFFICER], field("Reason", reason), { Reinstate: reinstate }),
   ];

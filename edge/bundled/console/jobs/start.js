@@ -59,7 +59,7 @@ export function commission(station) {
   const doing = (isAll) => (say) => mindingDrift(station, () => work(say, isAll));
   return {
     title: "Commission",
-    about: "What a technician has still to do, in order. The head will move and the pumps will dose. Check any fill level before it is recorded.",
+    about: "What a technician has still to do, in order. Devices will move and dose. Check any fill level before it is recorded.",
     body: [list, technicianForm(station, [], { "Do the next": doing(false), "Do them all": doing(true) })],
     update,
   };

@@ -85,12 +85,17 @@ export function weighIn(station) {
   const asked = handCards(station, "weigh");
 
   async function weigh(say) {
-    const step = { do: "dispense", reagent: solid.value, to: vessel.value, mass_mg: mass.valueAsNumber };
-    if (!step.mass_mg) throw new Error("Give a mass above 0.");
+    const [reagent, to, mg] = [solid.value, vessel.value, mass.valueAsNumber];
+    if (!mg) throw new Error("Give a mass above 0.");
+    const onItsBalance = { do: "dispense", reagent, to, mass_mg: mg };
+    const instruction = "No balance of the station's can weigh this, so use your own.";
+    const { violations } = await station.call("action.check", { steps: [onItsBalance] });
+    const hasNone = violations.some(({ rule }) => rule === "station:balance");
+    const step = hasNone ? { do: "manual", instruction, to, add_mg: { [reagent]: mg } } : onItsBalance;
     const { doses, warnings } = await perform(station, [step], say, newId("weigh"));
     mass.value = "";
-    const weighed = doses.filter((dose) => dose.vessel === step.to).reduce((mg, dose) => mg + dose.delivered_mg, 0);
-    const words = `${number(weighed)} mg of ${step.reagent} went into ${step.to}.`;
+    const weighed = doses.filter((dose) => dose.vessel === to).reduce((sum, dose) => sum + dose.delivered_mg, 0);
+    const words = `${number(weighed)} mg of ${reagent} went into ${to}.`;
     return [words, ...warnings.map(({ message }) => message)].join(" ");
   }
   const controls = row(field("Solid", solid), field("Into", vessel), field("Mass wanted, mg", mass));

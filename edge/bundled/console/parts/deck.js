@@ -12,7 +12,7 @@ export { headPosition } from "./head.js";
 const MARGINS_PX = { left: 32, right: 12, top: 8, bottom: 18 };
 const LEAST_GRID_PX = 40;
 // A smaller obstacle, such as a latch, is named only when it is pointed at.
-const LEAST_NAMED_MM = 15;
+const LEAST_NAMED_MM = 25;
 
 /** `onSelect` gets the name of the vessel or labware that was touched. */
 export function deck(station, { onSelect } = {}) {
@@ -52,15 +52,17 @@ export function deck(station, { onSelect } = {}) {
       const place = labeller(view, [...uppermost.map(([name]) => solids[name]), ...Object.values(sites)], px);
       zones.replaceChildren(drawZones(...zoned, place));
       const holds = (name) => Object.hasOwn(state.labware, name) || Object.hasOwn(state.vessels, name);
-      const named = uppermost.filter(([name]) => holds(name) || Math.min(span(solids[name].x), span(solids[name].y)) >= LEAST_NAMED_MM);
+      const isLarge = (name) => Math.min(span(solids[name].x), span(solids[name].y)) >= LEAST_NAMED_MM;
+      const named = uppermost.filter(([name]) => holds(name) || isLarge(name));
       return [
         named.map(([name, notes]) => {
-          const lines = [name, ...notes];
+          const lines = isLarge(name) ? [name, ...notes] : [name]; // or a vial's would hide the next
           return drawLabel("name", lines, place(lines, solids[name], { isOnTop: Boolean(state.labware[name]?.site) }));
         }),
         Object.entries(sites).map(([name, site]) => {
           const lines = [`site ${name}`];
-          return !state.sites[name].labware.length && drawLabel("site", lines, place(lines, site, { isOnTop: true }));
+          const isUnnamed = !state.sites[name].labware.length && !Object.hasOwn(solids, name);
+          return isUnnamed && drawLabel("site", lines, place(lines, site, { isOnTop: true }));
         }),
       ];
     });

@@ -35,12 +35,12 @@ export function reading({ value, unit, quality, age_s: age }) {
     return html("b.reading.doubtful", quality + since);
   }
   if (isSwitch({ value, unit })) return html("b.reading", value ? "yes" : "no");
-  return html("b.reading", number(value), html("small", unit));
+  return html("b.reading", number(value, Math.abs(value) < 100 ? 2 : 1), html("small", unit));
 }
 
 export const isSwitch = ({ value, unit }) => !unit && [0, 1, null].includes(value);
 
-export const sensorName = (name) => name.replace(/[._]/g, " ");
+export const sensorName = (name) => name.replace(/[._]/g, " ").replace(/ ph$/, " pH");
 
 export function deviceLamp(name, { online, problem, unpowered }, calibration) {
   if (unpowered) return html("span.lamp.off", { title: "The guard has cut its power until a reset." }, name, html("b", "off"));

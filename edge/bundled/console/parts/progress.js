@@ -1,7 +1,7 @@
-// A run's measurements in order: their distance from its target, or else what they measured.
+// A run's measurements in order: their distance from its target, or else what it measured last.
 
 import { html, redraw } from "../dom.js";
-import { label, sentence } from "../words.js";
+import { label } from "../words.js";
 import { plot, rangeOf } from "./chart.js";
 import { numbersOf } from "./results.js";
 import { isOfColour, isSound } from "./run.js";
@@ -13,8 +13,8 @@ export function progressChart() {
 
   function update({ samples, target, finish }) {
     const measured = samples.flatMap((sample) => sample.measurements.map((each) => ({ ...each, isSound: each.counts && isSound(sample) })));
-    const [name] = measured.flatMap(({ results }) => numbersOf(results));
-    const valueOf = (each) => (target ? each.distance : (each.results[name] ?? each.results.lab?.[0]));
+    const [name] = measured.toReversed().flatMap(({ results }) => numbersOf(results));
+    const valueOf = (each) => (target ? each.distance : name ? each.results[name] : each.results.lab?.[0]);
     const dots = measured
       .filter((each) => valueOf(each) != null)
       .map((each, index) => ({ x: index + 1, y: valueOf(each), kind: each.isSound ? "sample" : "failed" }));
@@ -23,7 +23,7 @@ export function progressChart() {
     const [last, within] = [Math.max(dots.length, 4), finish?.within];
     const every = Math.ceil(last / MOST_TICKS);
     const goal = within != null && { points: [[0.5, within], [last + 0.5, within]], colour: "var(--good)" };
-    const [low, high] = rangeOf([...(target ? [0, within] : []), ...dots.map(({ y }) => y)], 1e-6);
+    const [low, high] = rangeOf([...(target ? [0, within] : []), ...dots.map(({ y }) => y)], Math.abs(dots[0].y) / 10 || 1);
     plot(area, {
       x: { range: [0.5, last + 0.5], ticks: Array.from({ length: last / every }, (_, index) => (index + 1) * every) },
       y: { range: [target ? 0 : low, high] },
@@ -44,7 +44,7 @@ function bestSoFar(dots) {
 }
 
 function drawCaption(target, name, finish) {
-  const what = target ? `${isOfColour(target) ? "ΔE" : "Distance"} from the target` : name ? sentence(label(name)) : "Lightness";
+  const what = target ? `${isOfColour(target) ? "ΔE" : "distance"} from the target` : label(name ?? "lightness");
   const lines = target ? `The blue line is the best so far${finish?.within == null ? "" : ", and the green one is near enough"}. ` : "";
-  return `${what}, for each measurement. ${lines}A red dot does not count.`;
+  return `Each measurement's ${what}. ${lines}A red dot does not count.`;
 }

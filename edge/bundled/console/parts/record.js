@@ -5,6 +5,7 @@ import { button } from "../forms.js";
 import { plain } from "../plain.js";
 import { moment, phrase, quantities, title, when } from "../words.js";
 import { drawChange } from "./change.js";
+import { drawPlateRead, plateReads } from "./plate_read.js";
 import { doseTable, lotsIn, result } from "./results.js";
 import { violation } from "./violation.js";
 
@@ -72,11 +73,14 @@ function summary(record, timeInWords) {
   ];
 }
 
+/** With a `station` there is room for pictures and whole plates. */
 function results({ observations, steps }, most, station) {
+  const [reads, single] = station ? plateReads(observations) : [[], observations];
   return html(
     ".results",
-    observations.length > most && html("p.note", `The last ${most} of ${observations.length} results:`),
-    observations.slice(-most).map((each) => result(each, steps[each.step], station)),
+    reads.slice(-1).map(drawPlateRead),
+    single.length > most && html("p.note", `The last ${most} of ${single.length} results:`),
+    single.slice(-most).map((each) => result(each, steps[each.step], station)),
   );
 }
 
@@ -84,7 +88,9 @@ function more(station, record, open) {
   const body = html(".particulars");
   const ontoggle = () => redraw(body, true, () => particulars(station, record));
   return [
-    record.reasoning && longText("blockquote.reasoning", record.reasoning),
+    // The station's own check names the action that called for it.
+    record.reasoning &&
+      (record.client === "station" ? html("p.detail", `For ${record.reasoning}`) : longText("blockquote.reasoning", record.reasoning)),
     html("details", { open, ontoggle }, html("summary", `Details of ${record.id}`), body),
     OPEN.includes(record.status) && cancelling(station, record),
   ];
@@ -102,7 +108,7 @@ function cancelling(station, { id, client }) {
 }
 
 function particulars(station, record) {
-  const { run, rules, ended, labware, doses, observations } = record;
+  const { run, rules, ended, labware, steps, doses, observations } = record;
   const facts = [
     run && `Run ${run}`,
     ended && `Ended ${moment(ended)}`,
@@ -112,7 +118,8 @@ function particulars(station, record) {
   return [
     exactSteps(record),
     doses.length > 0 && doseTable(doses),
-    observations.length > RESULTS && results(record, observations.length, station),
+    plateReads(observations)[0].slice(0, -1).map(drawPlateRead),
+    observations.length > RESULTS && html(".results", observations.map((each) => result(each, steps[each.step], station))),
     html("p.note", facts.filter(Boolean).join(" · ")),
   ];
 }

@@ -20,8 +20,8 @@ export function figures(values) {
   return numbersOf(values).map((key) => quantity(key, rounded(values[key]))).join(", ");
 }
 
-/** To four places, unless that would make nothing of a small number. */
-const rounded = (value) => Number(Math.abs(value) < 0.1 ? value.toPrecision(3) : value.toFixed(4));
+/** To four places and six figures, unless that would make nothing of a small number. */
+const rounded = (value) => Number(Math.abs(value) < 0.1 ? value.toPrecision(3) : Number(value.toFixed(4)).toPrecision(6));
 
 const SAYINGS = {
   manual: ({ added_ul: added = {}, results = {}, dissolved }) => [

@@ -10,7 +10,7 @@ import { lotsOf } from "./vessel.js";
 const bar = (share) => html(".bar", html(".certain", { style: { width: `${Math.min(100, 100 * share)}%` } }));
 
 const budget = (name, used, most) =>
-  html(".gauge", html("span", name), most ? bar(used / most) : html("span"), html("b", most === null ? `${used}, with no limit` : `${used} of ${most}`));
+  html(".gauge", html("span", name), bar(most ? used / most : 0), html("b", most === null ? `${used}, with no limit` : `${used} of ${most}`));
 
 export const isOfColour = (target) => Object.values(target ?? {}).some((value) => typeof value !== "number");
 
@@ -87,7 +87,12 @@ function drawSample(sample, { target, best }) {
     html("span.wraps", [recipe(sample.added_ul), ...solids].filter(Boolean).join(" + "), lotsOf(sample) && html("small", `Lots: ${lotsOf(sample)}`)),
     latest ? html(".result", Array.isArray(latest.results.srgb) && swatch(latest.results.srgb), figures(latest.results)) : failed ? "failed its check" : "not measured",
     ...(target ? [latest?.distance == null ? "" : distance(latest.distance, target)] : []),
-    html("span.wraps", best?.sample === sample.number && html("b.good", "best"), html("span.warning", doubtsAbout(sample).join(", "))),
+    html(
+      "span.wraps",
+      best?.sample === sample.number && html("b.good", "best"),
+      html("span.warning", doubtsAbout(sample).join(", ")),
+      sample.vouched.map(({ device, why }) => html("small", { title: why }, `vouched for: ${device} drifted later`)),
+    ),
   ];
 }
 

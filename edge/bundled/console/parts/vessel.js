@@ -113,6 +113,7 @@ export function account(vessel, station) {
     holdOn(vessel, station),
     lotsOf(held) && `lots: ${lotsOf(held)}`,
     held.residues.length > 0 && `traces of ${held.residues.join(", ")}`,
+    held.vouched && "a pump drifted later, and spectra vouch for this sample",
     ...doubtsOf(held),
   ];
   return [vessel, `${vessel}: ${words.join(", ")}${loose}`, notes.filter(Boolean)];

@@ -87,7 +87,7 @@ export function drawTerms(rule, description) {
 }
 
 // A name in quotes is the station's, or is how something is to be spelt in the file.
-const KEY_OR_QUOTED = /\B'[^']*'\B|`why`|then = "stop"|\b(?:[a-z]+(?:_[a-z]+)+|min|max)\b/g;
+const KEY_OR_QUOTED = /\B'[^']*'\B|`why`|`cooling_s` in \[heat\]|(?<='s )(?:celsius|rpm)\b|then = "stop"|\b(?:[a-z]+(?:_[a-z]+)+|min|max)\b/g;
 
 /** Puts labels in place of keys. With no `kind`, a key is taken to be of the first kind that has it. */
 export function inPlainWords(text, kind) {
@@ -95,6 +95,8 @@ export function inPlainWords(text, kind) {
     text.replace(KEY_OR_QUOTED, (word, at) => {
       if (word.startsWith("'")) return word;
       if (word.startsWith("then =")) return `“${RESPONSES.stop}”`;
+      if (word.endsWith("[heat]")) return "their cooling time, and give it in the station's file";
+      if (text.endsWith("'s ", at)) return controlName(word);
       const key = word.replaceAll("`", "");
       const owner = kind ?? (key.includes("_") && Object.keys(KINDS).find((each) => specOf(each, key)));
       if (owner && specOf(owner, key)) return `“${labelOf(owner, key)}”`;

@@ -47,7 +47,7 @@ export function benchView(station) {
       return [name, { online, problem, unpowered }, { status, reason }];
     });
     redraw(lamps, health, () => health.map((device) => deviceLamp(...device)));
-    const limits = Object.entries(state.devices).flatMap(([name, device]) => Object.values(device.caveats ?? {}).map((words) => [name, words]));
+    const limits = Object.entries(state.devices).flatMap(([name, device]) => Object.values(device.caveats).map((words) => [name, words]));
     redraw(caveats, limits, () => limits.map(([name, words]) => html("p.note", html("b.warning", name), " ", words)));
   }
   return { element, update };

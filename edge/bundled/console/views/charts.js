@@ -11,7 +11,7 @@ const LEAST_GAP_MS = 3000;
 
 export function chartsView(station) {
   const { devices } = station.description;
-  const pumps = Object.keys(devices).filter((name) => devices[name].kind.endsWith("pump"));
+  const pumps = Object.keys(station.state.calibration).filter((name) => /(pump|pipette)$/.test(devices[name].kind));
   const hasReader = Object.values(devices).some(({ kind }) => kind === "reader");
   const sensors = Object.entries(station.state.sensors);
   const charts = (keep, chart) => sensors.filter(([, each]) => keep(each)).map(([name]) => chart(station, name));
@@ -26,7 +26,7 @@ export function chartsView(station) {
   const element = html(
     ".view.charts",
     group("Spectra: absorbance by wavelength, nm", ".grow", spectra),
-    group("Pump drift: % from the expected volume, oldest first", ".multiples", drifts, html(".row", legend)),
+    group("Drift: % from the expected volume, oldest first", ".multiples", drifts, html(".row", legend)),
     group("Sensors", ".multiples", analogue),
     group(`Switches: the last ${duration(WINDOW_MS / 1000)}`, ".strips", switches),
   );
