@@ -79,17 +79,16 @@ class GantryMechanism(Mechanism[Travel | Home]):
     ) -> Violation | None:
         if self.layout.gantry is None or operation.device != self.layout.gantry_name:
             return unsound(f"{operation.device} does not carry the head.")
-        if violation := in_the_gripper(self.layout, ledger):
+        if ledger.deck.moved and (violation := in_the_gripper(self.layout, ledger)):
             return violation
         clearance, head, end = (
             scene_of(self.layout, ledger).clearance,
             ledger.of(Head),
             operation.end_mm,
         )
-        is_service = given.grant is Grant.SERVICE
-        start = head.last_known_mm if is_service else head.position_mm
+        start = head.position_mm or (head.rest_mm if given.grant is Grant.SERVICE else None)
         if isinstance(operation, Home):
-            if not is_service or end != clearance.gantry.home_mm:
+            if given.grant is not Grant.SERVICE or end != clearance.gantry.home_mm:
                 message = "Only the station's own procedure may home."
                 return Violation("station:permit", "permit", message, "Ask a technician.")
             if start is None or operation.moved_by_hand:
@@ -162,8 +161,9 @@ class GantryMechanism(Mechanism[Travel | Home]):
     @staticmethod
     def carry_out(operation: Travel | Home, ledger: Ledger, now_s: float, action: str) -> None:
         head = ledger.of(Head)
-        head.inside = operation.inside if isinstance(operation, Travel) else None
-        lowered = operation.nozzle if isinstance(operation, Travel) else None
+        head.inside, lowered = (
+            (operation.inside, operation.nozzle) if isinstance(operation, Travel) else (None, None)
+        )
         if lowered != ledger.deck.shape.lowered:
             ledger.deck.shape = ledger.deck.shape._replace(lowered=lowered)
         if head.rest_mm and isinstance(operation, Travel):

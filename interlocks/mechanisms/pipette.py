@@ -30,7 +30,7 @@ class PipetteMechanism(Mechanism[Handling]):
     def footprint(self, operation: Handling, ledger: Ledger, given: Circumstances) -> Footprint:
         name, tip = operation.device, ledger.of(Tips).fitted.get(operation.device)
         is_metered = isinstance(operation, MixInPlace) or (
-            isinstance(operation, Aspirate | Expel) and operation.calibrated
+            isinstance(operation, (Aspirate, Expel)) and operation.calibrated
         )
         return Footprint(
             name,
@@ -86,7 +86,7 @@ class PipetteMechanism(Mechanism[Handling]):
         return tuple(doses)
 
     def duration_s(self, operation: Handling, ledger: Ledger) -> float:
-        if isinstance(operation, PickUpTip | DropTip):
+        if isinstance(operation, (PickUpTip, DropTip)):
             return _TIP_CHANGE_S
         chosen = operation.speed_ul_s if isinstance(operation, Expel) else None
         speed_ul_s = chosen or self.layout.pipettes[operation.device].flow_ul_s
@@ -160,7 +160,7 @@ class PipetteMechanism(Mechanism[Handling]):
 
     def _sweep(self, operation: Handling, ledger: Ledger) -> Sweep | None:
         head, shape = ledger.of(Head).position_mm, ledger.deck.shape
-        if head is None or isinstance(operation, Expel | DropTip):
+        if head is None or isinstance(operation, (Expel, DropTip)):
             return None
         x, y, _ = head
         if not isinstance(operation, PickUpTip):
