@@ -204,9 +204,9 @@ class Journal:
         snapshot = (
             Snapshot(due[0], snapshots.schema_key(), snapshots.packed(due[1])) if due else None
         )
-        self._writer.write(rows, snapshot)
+        latest = self._writer.write(rows, snapshot)
         if self._mark:
-            self._mark.note(rows)
+            self._mark.note(rows, *latest)
 
     def _publish(self, rows: list[Row]) -> None:
         del self._unwritten[: len(rows)]

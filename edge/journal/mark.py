@@ -37,7 +37,7 @@ class Mark:
         except OSError as error:
             raise JournalError(f"the journal's mark cannot be written: {error}") from None
 
-    def note(self, rows: Sequence[Row]) -> None:
+    def note(self, rows: Sequence[Row], seq: int, digest: str) -> None:
         """Once they are committed, and before anything that they announce is sent."""
         begun = dict.fromkeys(row.action for row in rows if row.topic == "operation")
         fresh = [action for action in begun if action not in self._noted]
@@ -51,7 +51,7 @@ class Mark:
             if not self._path.exists():
                 self._path = self._catch_up()
             with self._path.open("r+b") as file:
-                file.write(_first_line(*self._store.head()[:2]))
+                file.write(_first_line(seq, digest))
                 if fresh:
                     file.seek(0, os.SEEK_END)
                     file.write(_lines(fresh))

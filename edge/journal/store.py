@@ -122,8 +122,8 @@ class Store:
             raise JournalError("the journal's head row is missing")
         return Head(*found[0])
 
-    def write(self, rows: Sequence[Row], snapshot: Snapshot | None = None) -> None:
-        """All or nothing, and on disk when it returns."""
+    def write(self, rows: Sequence[Row], snapshot: Snapshot | None = None) -> tuple[int, str]:
+        """All or nothing, and on disk when it returns the latest event's number and hash."""
         try:
             with self._db:
                 seq, digest, last_seq, _ = self.head()
@@ -144,6 +144,7 @@ class Store:
                 self._db.execute("UPDATE head SET seq = ?, hash = ?, last_seq = ?", head)
         except sqlite3.Error as error:
             raise JournalError(f"the journal cannot be written: {error}") from None
+        return seq, digest
 
     def prune_readings(self, before_time: float, most: int) -> int:
         """Drops the oldest readings, up to the first that is new enough. Returns how many."""
