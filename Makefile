@@ -34,9 +34,13 @@ lint: .venv/installed console-tools
 docs: .venv/installed
 	$(BIN)/python -m docs.generate
 
-bench: .venv/installed $(PEERS:%=.venv-bench/%/installed)
+bench: .venv/installed .venv-ot2/installed $(PEERS:%=.venv-bench/%/installed)
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.transfers
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.twin_fit
+	$(BIN)/python -m benchmarks.report
+	$(BIN)/python -m benchmarks.streams
 
 # Needs Node.js 20.19 or later.
 node-opcua:

@@ -2,12 +2,14 @@
 
 import argparse
 import random
+import resource
 import threading
 import time
 from collections import Counter
 from pathlib import Path
 
 from benchmarks.measuring import fresh_plate, memory_mib, station, status_of
+from harness.probed_daemon import MEMORY_CAP_BYTES
 from harness.rig import dispense, move, wait_until
 from protocol.records import OPEN_STATUSES
 
@@ -46,8 +48,8 @@ class Soak:
     def __init__(self, rig, seed):
         self.rig, self.random = rig, random.Random(seed)
         self.over, self.working = threading.Event(), threading.Event()
-        self.records, self.counts, self.problems, self.usage = {}, Counter(), [], []
-        self.heard_ended = set()
+        self.records, self.counts, self.problems = {}, Counter(), []
+        self.heard_ended, self.began = set(), time.monotonic()
 
     def coordinate(self, number):
         caller, rng = self.rig.connect("coordinator"), random.Random(number)
@@ -114,10 +116,16 @@ class Soak:
                 contents = {name.removeprefix("bottle-"): 90_000} if refill else {}
                 self.rig.technician.call("vessel.set", vessel=name, contents_ul=contents, reason="")
 
-    def take_usage(self):
+    def report(self, minute):
+        """As it goes, so that a run which is cut short has still said something."""
         daemon = self.rig.daemon
         handles = len(list(Path(f"/proc/{daemon.pid}/fd").iterdir()))
-        self.usage.append((memory_mib(daemon), status_of(daemon, "Threads"), handles))
+        print(
+            f"{minute} min: {memory_mib(daemon):.1f} MiB, {status_of(daemon, 'Threads')} threads, "
+            f"{handles} file handles; {len(self.records)} actions, {self.counts['faults']} faults, "
+            f"{len(self.problems)} problems",
+            flush=True,
+        )
 
     def run(self, minutes):
         threads = [
@@ -126,14 +134,14 @@ class Soak:
         listener = threading.Thread(target=self.listen, daemon=True)
         for thread in (*threads, listener):
             thread.start()
-        until = time.monotonic() + 60 * minutes
-        while time.monotonic() < until:
-            self.working.set()
-            time.sleep(self.random.uniform(0.5, 3))
-            self.upset()
-            self.working.clear()
-            self.tend()
-            self.take_usage()
+        for minute in range(1, minutes + 1):
+            while time.monotonic() < self.began + 60 * minute:
+                self.working.set()
+                time.sleep(self.random.uniform(0.5, 3))
+                self.upset()
+                self.working.clear()
+                self.tend()
+            self.report(minute)
         if not all(thread.is_alive() for thread in (*threads, listener)):
             self.problems.append("a client failed")
         self.over.set()
@@ -161,17 +169,15 @@ class Soak:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--minutes", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with station(seed=options.seed) as rig:
-        soak = Soak(rig.start(), options.seed)
+        for process in (rig.start().daemon, rig.sim):
+            resource.prlimit(process.pid, resource.RLIMIT_DATA, (MEMORY_CAP_BYTES,) * 2)
+        soak = Soak(rig, options.seed)
         soak.run(options.minutes)
     print(dict(soak.counts))
-    fifth = len(soak.usage) // 5 or 1
-    for part in range(0, len(soak.usage) - fifth + 1, fifth):
-        memory, threads, handles = map(max, zip(*soak.usage[part : part + fifth], strict=True))
-        print(f"At most {memory:.1f} MiB, {threads} threads, {handles} file handles")
     print(f"{len(soak.problems)} problems", *soak.problems[:20], sep="\n")
     raise SystemExit(bool(soak.problems))
 

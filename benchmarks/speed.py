@@ -7,14 +7,12 @@ import subprocess
 import tempfile
 import time
 import urllib.request
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 
 from benchmarks.measuring import (
     WAIT,
-    commission_quickly,
     free_port,
     fresh_plate,
     memory_mib,
@@ -122,24 +120,8 @@ def streaming_memory(peers):
         row("The colour example streaming, at its most", max(readings), "MiB")
 
 
-def plate_at_real_speed(peers):
-    with ThreadPoolExecutor() as threads:  # both mostly wait
-        list(threads.map(plate_with_pumps_at, (9600, 38400)))
-
-
-def plate_with_pumps_at(baud):
-    with station(speed=1) as rig:
-        rig.edit("station.toml", '"sim/pumps"', f'"sim/pumps", baud = {baud}')
-        rig.edit("bench.toml", '"sim/pumps"', f'"sim/pumps"\nbaud = {baud}')
-        commission_quickly(serial_only(rig).start(commission=False))
-        before_s = rig.truth()["moving_s"]
-        took_s = timed(lambda: rig.coordinator.do(*mixes(random.Random(1))))
-        moving_s = rig.truth()["moving_s"] - before_s
-        row(f"A plate, pumps at {baud} baud", took_s, "s", "the motions add up to", moving_s)
-
-
 def main():
-    parts = (waits_and_checks, serial_station, streaming_memory, plate_at_real_speed)
+    parts = (waits_and_checks, serial_station, streaming_memory)
     by_name = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, default=CHECKOUT / ".venv-bench")
