@@ -183,11 +183,12 @@ async def test_stop_gets_through_a_slow_link_whatever_befalls_the_page(rig, cons
         await page.close()
 
 
-async def test_a_tablet_resets_and_stops_over_tls(rig, console):
+async def test_a_tablet_resets_cancels_and_stops_over_tls(rig, console):
     made = self_signed(["127.0.0.1"])
     (rig.directory / "certificate.pem").write_bytes(made.certificate)
     (rig.directory / "key.pem").write_bytes(made.key)
     rig.edit("station.toml", "[server]", TLS)
+    rig.edit("station.toml", "flow_ul_s = 200", "flow_ul_s = 1")  # a prime then takes minutes
     await asyncio.to_thread(rig.restart_daemon)
     assert rig.http_url.startswith("https:")
 
@@ -199,8 +200,24 @@ async def test_a_tablet_resets_and_stops_over_tls(rig, console):
     assert rig.truth()["power"]
     await expect(page.locator(".headline")).to_contain_text("Not homed")
     await shows_mode(page, "not ready")
+
+    def waste_ul():
+        return rig.truth()["vessels"]["waste-acid"]["volume_ul"]
+
+    await go(page, "jobs/commission")
+    await press(page, "Do the next", then="Done: Home")
+    await go(page, "jobs/prime")
+    before_ul = waste_ul()
+    await enter(page, "Volume from each inlet", 15_000)  # from each of three
+    await press(page, "Prime")
+    await shows_mode(page, "busy")
+    await press(page, "Cancel", then="Cancelled by technician")
+    assert waste_ul() - before_ul < 40_000
+
     await press(page, "STOP")
     await expect(page.locator(".headline")).to_contain_text(re.compile("^Stopped by technician"))
+    await go(page, "jobs/reset")
+    await expect(page.get_by_label("What you checked")).to_be_visible()
     await expect(page.locator(".outcome:visible")).to_have_count(0)
     assert not rig.truth()["power"]
     await is_accessible(page)
