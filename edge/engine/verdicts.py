@@ -10,7 +10,7 @@ from interlocks.decide import Interlock
 from interlocks.ledger import Ledger
 from protocol.events import Suspended
 from protocol.layout import Layout
-from protocol.records import Record, Shortage, Status
+from protocol.records import Record, Shortage, Status, Violation
 from protocol.steps import STEPS, AnyStep
 
 
@@ -40,6 +40,11 @@ def may_try_again(known: Record, request: Request, ledger: Ledger) -> bool:
     is_the_same = (known.client, known.run) == (request.client, own_run or request.run)
     kinds = {violation.kind for violation in known.violations}
     return known.status == "refused" and kinds == {"journal"} and is_the_same
+
+
+def journal_violation(failure: str) -> Violation:
+    message = f"Nothing can be recorded, so nothing may be done: {failure}."
+    return Violation("station:journal", "journal", message, "Have a technician free disk space.")
 
 
 def verdict(request: Request, plan: Plan) -> tuple[Status, str | None]:

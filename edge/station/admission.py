@@ -10,7 +10,14 @@ from typing import Any
 from edge import clock
 from edge.devices.connections import Devices
 from edge.engine.action import as_sent
-from edge.engine.verdicts import may_try_again, require_same_steps, suspension, verdict, vet
+from edge.engine.verdicts import (
+    journal_violation,
+    may_try_again,
+    require_same_steps,
+    suspension,
+    verdict,
+    vet,
+)
 from edge.errors import NotNow
 from edge.journal.journal import Journal
 from edge.journal.replay import new_record
@@ -34,11 +41,6 @@ WAKING_S = 15.0
 _GLANCE_S = 0.05
 _LONG_CHECKS_AT_ONCE = 2
 _PROJECTED_AT_ONCE, _VETTED_AT_ONCE = 50, 20
-
-
-def journal_violation(failure: str) -> Violation:
-    message = f"Nothing can be recorded, so nothing may be done: {failure}."
-    return Violation("station:journal", "journal", message, "Have a technician free disk space.")
 
 
 class Admission:

@@ -8,17 +8,18 @@ from drivers.base import Sensed
 from drivers.errors import NotDone
 from edge import clock
 from edge.devices.connections import Devices, describe_fault
-from edge.engine.action import Ending, cancellation, not_reached, refusal
+from edge.engine.action import Ending, cancellation, refusal
 from edge.engine.needs import Perform
+from edge.engine.verdicts import journal_violation
 from edge.journal.journal import Journal
 from edge.journal.store import JournalError
 from edge.planning.rules_in_force import RulesInForce
-from edge.station.action_book import ActionBook, Confirmation, HandWork, OpenAction
-from edge.station.admission import journal_violation
+from edge.station.action_book import ActionBook, HandWork, OpenAction
+from edge.station.by_hand import as_confirmed, wait_for_hand
 from edge.station.heat_notes import note_what_leaves
 from edge.station.holding import Holding
 from edge.station.time_on import charged, noting_progress
-from edge.station.waiting import GLANCE_S, until
+from edge.station.waiting import GLANCE_S, sit_out
 from edge.station.weighing_in import Means, WeighingIn
 from interlocks.decide import Decision, at_step
 from interlocks.footprint import Doing
@@ -27,7 +28,6 @@ from protocol.events import Began, Ended
 from protocol.operations import (
     Assess,
     AwaitReading,
-    ByHand,
     ForAPerson,
     Hold,
     Operation,
@@ -40,9 +40,7 @@ from protocol.operations import (
 from protocol.permit import PermitError
 from protocol.readings import Reading
 from protocol.records import Dose
-from protocol.volume import microlitres, nanolitres
 
-_CONFIRMATION_S = 1.0
 # A cancel does not break off a step that only waits for its next reading.
 _SETTLING_S = 2.0
 _READING_KEYS = {"temperature": "celsius", "reading": "value"}
@@ -60,9 +58,7 @@ class Dispatch:
         self._journal, self._ledger, self._rules = journal, journal.ledger, rules
         self._devices, self._book, self._permits = devices, book, permits
         self._holding = Holding(journal, rules, devices, book)
-        self._for_weighing = Means(
-            self._ledger, rules, devices, book, permits, self._drive, self._wait_for_hand
-        )
+        self._for_weighing = Means(self._ledger, rules, devices, book, permits, self._drive)
         self.circumstances = devices.circumstances
 
     async def perform(self, action: OpenAction, need: Perform) -> Sensed | None:
@@ -100,7 +96,7 @@ class Dispatch:
             if isinstance(operation, Hold):
                 return await self._holding.keep(action, need.step, operation)
             if isinstance(operation, Pause | AwaitReading | Assess):
-                await self._wait(action, operation)
+                await sit_out(action, operation, self._journal.now_s(), self._devices.sensors)
                 return None
             last = len(action.remaining) == 1
             began = Began(action.id, need.step, operation, decision.flows, last, need.ends_step)
@@ -132,10 +128,11 @@ class Dispatch:
             if isinstance(operation, ForAPerson):
                 hand_work = HandWork(operation, asyncio.get_running_loop().create_future())
                 try:
-                    await self._wait_for_hand(action, hand_work)
+                    await wait_for_hand(self._book, action, hand_work)
                 finally:  # what a technician has confirmed stands, even if a stop follows at once
                     if hand_work.answer.done():
-                        ended, sensed = self._confirmed(began, operation, hand_work.answer.result())
+                        hand = self._rules.interlock.mechanisms[operation]
+                        ended, sensed = as_confirmed(hand_work, began, hand, self._ledger)
                 return sensed
             try:
                 with noting_progress(began, permit, self._rules.interlock, self._journal):
@@ -184,56 +181,6 @@ class Dispatch:
     def _doses(self, began: Began, *, done: bool) -> tuple[Dose, ...]:
         mechanism = self._rules.interlock.mechanisms[began.operation]
         return mechanism.doses(began.operation, began, self._ledger, done=done)
-
-    async def _wait_for_hand(self, action: OpenAction, hand_work: HandWork) -> None:
-        action.hand_work, answer = hand_work, hand_work.answer
-        self._book.progress(action, "waiting", hand_work.work.instruction)
-        try:
-            await until(action, answer.done, None)
-        except asyncio.CancelledError:
-            # A stop overtakes other requests. One that says what was poured must still count.
-            earlier = set(due := self._book.confirmations_due)
-            await until(action, lambda: answer.done() or not earlier & due, _CONFIRMATION_S)
-            raise
-        finally:
-            action.hand_work = None
-        self._book.progress(action, "running")
-
-    def _confirmed(
-        self, began: Began, work: ForAPerson, confirmation: Confirmation
-    ) -> tuple[Ended, Sensed]:
-        flows = began.flows
-        if isinstance(work, ByHand) and confirmation.actual_ul is not None:
-            actual = tuple((name, nanolitres(ul)) for name, ul in confirmation.actual_ul.items())
-            hand = self._rules.interlock.mechanisms[work]
-            flows = hand.flows(replace(work, additions_nl=actual), self._ledger)
-        values = {
-            "vessel": work.vessel,
-            "added_ul": {flow.reagent: microlitres(flow.amount.high) for flow in flows},
-            "results": confirmation.results,
-            "note": confirmation.note,
-            "by": confirmation.by,
-        }
-        doses = self._doses(replace(began, flows=flows), done=True)
-        return Ended(began.id, Outcome.DONE, doses, flows), Sensed(values)
-
-    async def _wait(self, action: OpenAction, operation: Pause | AwaitReading | Assess) -> None:
-        if isinstance(operation, Pause) and operation.seconds:
-            action.pause_ends_s = self._journal.now_s() + operation.seconds
-            try:
-                await until(action, lambda: False, operation.seconds)
-            finally:
-                action.pause_ends_s = None
-        elif isinstance(operation, AwaitReading):
-            sensor = f"{operation.device}.{operation.reading}"
-
-            def is_reached() -> bool:
-                state = self._devices.sensors[sensor]
-                usable = state.quality == "good" and state.value is not None
-                return usable and operation.low <= (state.value or 0) <= operation.high
-
-            if not await until(action, is_reached, operation.timeout_s):
-                raise not_reached(operation)
 
 
 def _naming(device: str, fault: str) -> str:

@@ -153,13 +153,14 @@ class Executor:
     async def _weigh(self, parent: OpenAction, need: Weigh) -> None:
         """A check-weighing is an action of the station's own, with a record of its own."""
         ledger, pump, request = self._ledger, need.pump, check_weighing(need.pump)
-        given = self._dispatch.circumstances(parent.approved)
-        plan = Rehearsal(self._rules.planner, request, ledger.copy(), given).play()
-        if await self._turns.reserve(
-            parent, need.step, plan.steps[0] if plan.steps else Rehearsed()
-        ):
+
+        def rehearse() -> Plan:
             given = self._dispatch.circumstances(parent.approved)
-            plan = Rehearsal(self._rules.planner, request, ledger.copy(), given).play()
+            return Rehearsal(self._rules.planner, request, ledger.copy(), given).play()
+
+        plan = rehearse()
+        if await self._turns.reserve(parent, need.step, next(iter(plan.steps), Rehearsed())):
+            plan = rehearse()
         if plan.violations:
             due = f"A check-weighing of {pump} is due, and cannot be made. "
             found = [replace(each, message=due + each.message) for each in plan.violations]

@@ -21,7 +21,7 @@ from edge.planning.rule_examples import require_passing
 from edge.planning.rules_in_force import RulesInForce
 from edge.sharing.share import Shares
 from edge.sharing.slices import in_slices
-from edge.station import recovery
+from edge.station import recovery, settling
 from edge.station.action_book import ActionBook
 from edge.station.admission import Admission
 from edge.station.dispatch import Dispatch
@@ -67,7 +67,7 @@ class Station:
         self.journal, self.ledger = journal, journal.ledger
         self.rules = in_force = RulesInForce(layout, rules, journal.ledger)
         self.devices = devices = Devices(
-            layout, equipment.drivers, journal, partial(recovery.read_back, journal)
+            layout, equipment.drivers, journal, partial(settling.read_back, journal)
         )
         self.book = book = ActionBook(journal, in_force)
         self.artifacts = Artifacts(

@@ -10,12 +10,12 @@ from drivers.base import GuardDriver
 from drivers.errors import DeviceError
 from edge import clock
 from edge.devices.connections import Devices, describe_fault
+from edge.engine.verdicts import journal_violation
 from edge.journal.journal import ROW_BYTES, Journal
 from edge.journal.store import JournalError
 from edge.planning.rules_in_force import RulesInForce
 from edge.sharing.share import payer
 from edge.station.action_book import ActionBook
-from edge.station.admission import journal_violation
 from edge.station.questions import Questions
 from interlocks.mechanisms.continuous_pump import Runs
 from interlocks.mechanisms.gantry import Head

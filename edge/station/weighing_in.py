@@ -12,6 +12,7 @@ from edge.engine.action import Ending, refusal
 from edge.engine.weighing_account import Implausible, weighed
 from edge.planning.rules_in_force import RulesInForce
 from edge.station.action_book import ActionBook, Confirmation, HandWork, OpenAction
+from edge.station.by_hand import wait_for_hand
 from interlocks.decide import Decision, at_step
 from interlocks.ledger import Ledger
 from interlocks.permits import IssuedPermit, Permits
@@ -32,7 +33,6 @@ class Means(NamedTuple):
     book: ActionBook
     permits: Permits
     drive: Callable[[Operation, IssuedPermit], Awaitable[Sensed | None]]
-    wait_for_hand: Callable[[OpenAction, HandWork], Awaitable[None]]
 
 
 class _NoWeight(Exception):
@@ -78,7 +78,7 @@ class WeighingIn:
         return found.values
 
     async def _ask(self, job: HandWork) -> Confirmation:
-        await self._means.wait_for_hand(self._action, job)
+        await wait_for_hand(self._means.book, self._action, job)
         return job.answer.result()
 
     async def _add_by_hand(self, work: WeighIn) -> dict[str, Any]:

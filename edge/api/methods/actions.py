@@ -13,14 +13,13 @@ from edge.errors import NotAllowed, NotNow
 from edge.journal.replay import record_from
 from edge.journal.store import Store
 from edge.planning.rehearsal import Request
-from edge.station import recovery
+from edge.station import by_hand, settling
 from edge.station.action_book import Confirmation
 from protocol.model import InputError, Model, Name, NonNegative, Number, Text
-from protocol.operations import Run
 from protocol.records import Record
 from protocol.steps import Recipe, Seconds, Steps
 from protocol.units import all_counted, asked_in
-from protocol.volume import Microlitres, microlitres, nanolitres
+from protocol.volume import Microlitres
 
 Id = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 
@@ -214,34 +213,15 @@ async def confirm(call: Call, params: ConfirmParams) -> object:
     action = station.book.open.get(params.id)
     if action is None or action.hand_work is None or action.hand_work.answer.done():
         raise NotNow(f"action '{params.id}' is not waiting for work by hand")
-    work, answer, details = action.hand_work
+    work, answer, _ = action.hand_work
     step = action.record.steps_done
     if call.role != "technician":
         require_no_calibration(action.request.steps[step])
     if params.instruction not in (None, work.instruction) or params.step not in (None, step):
         raise NotNow(f"action '{params.id}' now waits for other work: {work.instruction}")
     all_counted(asked_in("actual", ul=params.actual_ul or {}), station.layout.station.reagents)
-    if params.actual_ul and details:
-        raise InputError("is not for this job, which has no liquid in it", "actual_ul")
-    for key in ("actual_mg", "dissolved"):
-        is_asked_for = details is not None and details["asks_for"] == key
-        if is_asked_for != (getattr(params, key) is not None):
-            problem = "is required" if is_asked_for else "is not asked for in this job"
-            raise InputError(problem, key)
-    if params.actual_ul and work.vessel is None:
-        raise InputError("the step names no vessel", "actual_ul")
-    if params.results.keys() != set(work.results):
-        raise InputError(f"must have just these: {', '.join(work.results) or 'none'}", "results")
-    answer.set_result(
-        Confirmation(
-            call.client,
-            params.actual_ul,
-            params.results,
-            params.note,
-            params.actual_mg,
-            params.dissolved,
-        )
-    )
+    said = params.actual_ul, params.results, params.note, params.actual_mg, params.dissolved
+    by_hand.confirm(action.hand_work, Confirmation(call.client, *said))
     while action.hand_work and action.hand_work.answer is answer:  # noqa: ASYNC110
         await asyncio.sleep(0.01)
     return record
@@ -251,21 +231,7 @@ async def confirm(call: Call, params: ConfirmParams) -> object:
 async def reconcile(call: Call, params: ReconcileParams) -> object:
     """Settles an `unknown` action and narrows the ledger. It becomes `done` if that completes it,
     and otherwise `failed`. Returns the record."""
-    station, record = call.station, await known_record(call, params.id)
-    fraction, doubt = float(params.outcome == "done"), station.ledger.work.doubts.get(params.id)
-    if record.status == "unknown" and doubt and doubt.mass_mg is not None:
-        mass_mg = 0.0 if params.outcome == "not_done" else params.delivered_mg
-        recovery.settle_weighing(station.journal, doubt, mass_mg, params.reason, call.client)
-        return await known_record(call, params.id)
-    if params.delivered_mg is not None and record.status == "unknown":
-        raise InputError("is only for a weighing that is in doubt", "delivered_mg")
-    if doubt and isinstance(run := doubt.began.operation, Run):
-        is_done = params.outcome == "done"
-        fraction = recovery.fraction_of_run(doubt, run, is_done, params.delivered_ul)
-    elif params.delivered_ul is not None:
-        most_ul = microlitres(doubt.delivered_nl(1)) if doubt else 0
-        if params.delivered_ul > most_ul:
-            raise InputError(f"must be at most {most_ul:g}, all that was in doubt", "delivered_ul")
-        fraction = doubt.fraction_for(nanolitres(params.delivered_ul)) if doubt else 0.0
-    recovery.reconcile(station.journal, record, fraction, params.reason, call.client)
+    seen = settling.Seen(params.outcome, params.delivered_ul, params.delivered_mg)
+    record = await known_record(call, params.id)
+    settling.reconcile(call.station.journal, record, seen, params.reason, call.client)
     return await known_record(call, params.id)

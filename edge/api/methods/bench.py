@@ -12,7 +12,7 @@ from edge.errors import NotNow
 from edge.runs.identities import fresh_identity
 from edge.station.drift_finding import find_drift
 from edge.station.in_use import require_device_free, require_vessels_free
-from edge.station.recovery import require_at_rest
+from edge.station.settling import require_at_rest
 from interlocks.access import off_the_deck, site_of
 from interlocks.dissolving import why_it_may_come_out
 from interlocks.mechanisms.syringe import Syringes
