@@ -9,9 +9,18 @@ from typing import get_args
 import typer.main
 from pydantic import TypeAdapter
 
+from drivers import cavro, ezo_ph, grbl_stored, ika_namur, mt_sics, ne1000, ocean_sts, omron_e5cc
+from drivers.child.driver import ChildOptions
+from drivers.lads import options as lads
+from drivers.links.opcua_security import SessionOptions
+from drivers.links.sila_security import ChannelOptions
+from drivers.opentrons import options as opentrons
+from drivers.profiles import modbus
+from drivers.pylabrobot import options as pylabrobot
 from edge.api.registry import ANYONE, methods
 from edge.api.results import RESULTS
 from edge.cli.main import build
+from edge.devices.camera.driver import Settings as CameraOptions
 from interlocks.rulebook import RulesFile
 from protocol.events import Event
 from protocol.station import StationFile
@@ -24,6 +33,29 @@ _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusi
 # Bounds this wide only keep arithmetic finite.
 _NOMINAL = 1e5, 1e9, 2**62
 _DISCRIMINATORS = ("do", "kind")
+_KEY_HEADINGS = ["Key", "Value", "Default", "Meaning"]
+OPTIONS = {
+    "camera": CameraOptions,
+    "cavro": cavro.Options,
+    "ezo-ph": ezo_ph.Options,
+    "grbl": grbl_stored.Options,
+    "ika-namur": ika_namur.Options,
+    "lads-reader": lads.Options,
+    "mt-sics": mt_sics.Options,
+    "ne1000": ne1000.Options,
+    "ocean-sts": ocean_sts.Options,
+    "omron-e5cc": omron_e5cc.Options,
+    "opentrons gantry": opentrons.RobotOptions,
+    "opentrons pipette": opentrons.PipetteOptions,
+    "opentrons heater": opentrons.ModuleOptions,
+    "pylabrobot": pylabrobot.Options,
+    "Modbus profiles": modbus.Options,
+    "OPC UA profiles": SessionOptions,
+    "SiLA profiles": ChannelOptions,
+    "Drivers in a child process": ChildOptions,
+}
+# The driver writes these itself.
+_FILLED_IN = ("plates",)
 
 
 def one_line(text):
@@ -79,15 +111,18 @@ class Schema:
         may_be_null = {"type": "null"} in schema.get("anyOf", ())
         return self.kind_of(schema) + " or null" * may_be_null
 
+    def row(self, key, schema, is_required):
+        default = "" if schema.get("default") is None else f"`{json.dumps(schema['default'])}`"
+        given = "required" if is_required else default
+        return [f"`{key}`", self.kind_of(schema), given, schema.get("description", "")]
+
     def keys(self, model):
-        rows = []
-        for key, schema in model["properties"].items():
-            if "const" in schema and key in _DISCRIMINATORS:
-                continue
-            default = "" if schema.get("default") is None else f"`{json.dumps(schema['default'])}`"
-            given = "required" if key in model.get("required", ()) else default
-            rows.append([f"`{key}`", self.kind_of(schema), given, schema.get("description", "")])
-        return [table(["Key", "Value", "Default", "Meaning"], rows)] if rows else []
+        rows = [
+            self.row(key, schema, key in model.get("required", ()))
+            for key, schema in model["properties"].items()
+            if not ("const" in schema and key in _DISCRIMINATORS)
+        ]
+        return [table(_KEY_HEADINGS, rows)] if rows else []
 
     def sections(self, models, level="##"):
         for model in models:
@@ -98,6 +133,42 @@ class Schema:
         """The kinds first. Steps have a page of their own."""
         parts = [model for model in self.models.values() if "do" not in model["properties"]]
         return sorted(parts, key=lambda model: (self.title(model)[0].isupper(), model["title"]))
+
+
+class Options(Schema):
+    """One table for a driver, in which a nested table's keys follow it with dotted names."""
+
+    def kind_of(self, schema):
+        if "$ref" in schema:
+            return "table" if self.inner(schema) else "any"
+        return "table" if schema.get("type") == "object" else super().kind_of(schema)
+
+    def inner(self, schema, path=""):
+        """The model that a value holds, and what a key's name gains on the way to it."""
+        if "$ref" in schema:
+            model = self.models[schema["$ref"].rpartition("/")[2]]
+            return (model, path) if "properties" in model else None
+        values = [*schema.get("patternProperties", {}).values(), schema.get("additionalProperties")]
+        ways = [(each, path) for each in (*schema.get("anyOf", ()), schema.get("items"))]
+        ways += [(each, f"{path}.NAME") for each in values]
+        found = (self.inner(*way) for way in ways if isinstance(way[0], dict))
+        return next(filter(None, found), None)
+
+    def rows(self, model, prefix=""):
+        for key, schema in model["properties"].items():
+            if key in _FILLED_IN:
+                continue
+            inner = self.inner(schema)
+            shown = {**schema, "default": None} if inner else schema
+            yield self.row(prefix + key, shown, key in model.get("required", ()))
+            if inner:
+                yield from self.rows(inner[0], f"{prefix}{key}{inner[1]}.")
+
+
+def option_sections():
+    for name, model in OPTIONS.items():
+        schema = Options(model.model_json_schema())
+        yield from (f"## {name}", table(_KEY_HEADINGS, schema.rows(schema.root)))
 
 
 def method_sections():
@@ -187,6 +258,12 @@ def pages():
             *steps.sections(steps.models.values()),
         ],
         "events.md": ["# Events", "See also [the protocol](../protocol.md#events).", event_table()],
+        "options.md": [
+            "# Options of the drivers",
+            "These go in a device's `options` in `station.toml`. See also "
+            "[drivers](../drivers.md).",
+            *option_sections(),
+        ],
         "rules.md": ["# Keys of rules.toml", "See also [rules](../rules.md).", *keys_of(RulesFile)],
         "station.md": [
             "# Keys of station.toml",

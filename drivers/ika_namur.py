@@ -43,13 +43,16 @@ class Options(Model):
     max_rpm: Annotated[int, Field(ge=1, le=1500)] = 1500
     """The fastest that it may stir."""
     watchdog_s: Annotated[int, Field(ge=20, le=1500)] = 20
-    """The plate stops heating and stirring when the daemon has been silent for this long."""
+    """The plate stops heating and stirring when the daemon has been silent for this long. At least
+    twice `poll_s`."""
     watchdog_mode: Literal[1, 2] = 2
-    """2 sets both setpoints to 0. 1 switches off and shows Er02, even after a clean shutdown."""
+    """What the watchdog does. 2 sets both setpoints to 0, and is ended at a clean shutdown. 1
+    switches heater and motor off; it cannot be ended, so the plate shows Er02 after every
+    shutdown."""
     command_gap_s: Annotated[float, Field(ge=0, le=0.8)] = 0.5
     """The pause after a command, to which the plate gives no sign that it is ready for more."""
     query_gap_s: Annotated[float, Field(ge=0, le=0.5)] = 0.05
-    """The pause after a reply."""
+    """The pause after a reply. If it is above 0.1, `poll_s` must be at least five times it."""
     has_status: bool = False
     """It answers the undocumented `STATUS_1`, which then confirms that the heater is on."""
 

@@ -50,7 +50,7 @@ class Options(Model):
     address: Annotated[int, Field(ge=0, le=99)] = 0
     """Its network address."""
     watchdog_s: Annotated[int, Field(ge=1, le=255)] = 5
-    """The pump stops by itself when it has heard nothing for this long."""
+    """The pump stops by itself when it has heard nothing for this long. At least twice `poll_s`."""
 
 
 class Ne1000(Driver):

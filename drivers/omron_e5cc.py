@@ -64,7 +64,7 @@ class Options(Model):
     unit: Unit = 1
     """Its Modbus address."""
     decimals: Annotated[int, Field(ge=0, le=3)] = 1
-    """The decimals that its input type gives. Checked against the controller."""
+    """The decimals that its input type gives. Checked against the controller at every poll."""
 
 
 def parse_state(words: list[int]) -> tuple[int, Flag, int]:

@@ -41,8 +41,11 @@ class Grid(Model):
     a1_mm: Point | None = None
     """The deck position of the centre of A1. Markers and patches need it."""
     rows: int = Field(default=8, ge=2, le=26)
+    """Rows of wells."""
     columns: int = Field(default=12, ge=2, le=48)
+    """Wells in a row."""
     pitch_mm: Positive = 9
+    """From one well's centre to the next."""
 
     def well_names(self) -> list[str]:
         columns = range(1, self.columns + 1)
@@ -57,19 +60,25 @@ class Grid(Model):
 
 
 class Marker(Model):
-    """An ArUco marker, upright when seen from the deck's front. The size is its black square's."""
+    """An ArUco marker, upright when seen from the deck's front."""
 
     id: int = Field(ge=0)
+    """Its number in the dictionary."""
     centre_mm: Point
+    """Its place on the deck."""
     size_mm: Positive
+    """The side of its black square."""
 
 
 class Patch(Model):
-    """A matt square of known colour, on the scale where a well of water is 255, 255, 255."""
+    """A matt square of known colour."""
 
     centre_mm: Point
+    """Its place on the deck."""
     size_mm: Positive
+    """The length of its side."""
     srgb: Annotated[tuple[Channel, Channel, Channel], Strict(False)]
+    """Its colour, on the scale where a well of water is 255, 255, 255."""
 
     @property
     def is_white(self) -> bool:
@@ -78,11 +87,12 @@ class Patch(Model):
 
 
 class ChartPiece(Model):
-    """A 24-patch chart, or half of one: the centres of its corner patches, in order round it."""
+    """A 24-patch chart, or half of one."""
 
     corners_px: Corners | None = None
+    """The centres of its corner patches in the picture, in order round it."""
     corners_mm: Corners | None = None
-    """On the deck, so that the chart is found wherever the plate is."""
+    """Or the same on the deck, so that the chart is found wherever the plate is."""
 
     @model_validator(mode="after")
     def _is_given_once(self) -> Self:
@@ -93,19 +103,28 @@ class ChartPiece(Model):
 
 class Landmarks(Model):
     plate: Grid = Grid()
+    """The plate that it reads."""
     corners_px: Corners | None = None
+    """The pixel centres of the four corner wells, as in A1, A12, H12, H1. They overrule markers,
+    and a technician's marks overrule them."""
     markers: Annotated[tuple[Marker, ...], Strict(False)] = ()
+    """ArUco markers, by which it finds the plate."""
     marker_dictionary: Literal["4x4_50", "5x5_50", "6x6_50", "aruco_original"] = "4x4_50"
+    """The family of those markers."""
     patches: Annotated[tuple[Patch, ...], Strict(False)] = ()
+    """Matt squares of known colour, by which it corrects each frame."""
     chart: Annotated[tuple[ChartPiece, ...], Strict(False), Field(max_length=2)] = ()
+    """A 24-patch colour chart, or its two halves."""
     max_shift_mm: Positive = 2
     """A plate further than this from its place is shifted."""
     max_patch_delta_e: Positive = 4
     """How far a corrected patch may be from its declared colour."""
     max_chart_delta_e: Positive = 20
-    """The same for a chart's patches, which may be only a printed copy of the real ones."""
+    """The same for a chart's patches. The default admits a printed copy; lower it for a real
+    one."""
     well_error_delta_e: Positive = 5
-    """How much further than the worst patch a well may be from its true colour."""
+    """How much further than the worst patch a well may be from its true colour. Colour prediction
+    adds it to its bounds."""
     max_gain: float = Field(default=4, gt=1)
     """The most that a dim picture may be brightened, in linear light."""
     max_tint: float = Field(default=1.8, gt=1)

@@ -35,15 +35,17 @@ _PAUSES_S = (0, 0.5, 1, 2, 3)
 
 class ChildOptions(Model):
     python: Annotated[str, Field(min_length=1)] | None = None
-    """The Python of another environment, which needs no stationd. Otherwise the daemon's own."""
+    """The Python of another environment, 3.9 or later, which needs no stationd. The daemon's own,
+    if left out."""
     environment: dict[str, str] = Field(default_factory=dict)
-    """Variables for the child. It inherits only a few, such as `PATH`."""
+    """Variables for the child. It inherits only `PATH`, `HOME`, `TMPDIR`, `TZ`, `LD_LIBRARY_PATH`
+    and the locale."""
     start_s: Seconds = 20
     """The longest that starting and connecting may take."""
     reply_s: Seconds = 10
-    """The same for a poll, or the safe state."""
+    """The longest that a poll, or reaching the safe state, may take."""
     operation_s: Seconds = 60
-    """The same for an operation."""
+    """The longest that an operation may take. A PyLabRobot reader's default is 900."""
     heartbeat_timeout_s: Annotated[float, Field(ge=1, le=30)] = 3
     """After this long without the daemon's heartbeat, the child makes its device safe and ends."""
 

@@ -12,7 +12,7 @@ Words = Annotated[str, Field(min_length=1, max_length=200)]
 
 class Program(Model):
     template: Words
-    """The name of a program template that is stored in the reader."""
+    """The name of a program in the reader's `ProgramTemplateSet`."""
     version: Words | None = None
     """What the template's `Version` must be."""
     properties: Annotated[dict[Words, Words], Field(max_length=32)] = Field(default_factory=dict)
@@ -23,16 +23,21 @@ class SpectrumProgram(Program):
     wavelengths: Words
     """A path in the result's `VariableSet`, in which {well} stands for the sample's id."""
     counts: Words
+    """The path of the counts at those wavelengths."""
 
 
 class FluorescenceProgram(Program):
     rfu: Words
+    """The path of the result, as for `wavelengths`."""
 
 
 class Programs(Model):
     light: SpectrumProgram | None = None
+    """The scan with the lamp on. Give it together with `dark`."""
     dark: SpectrumProgram | None = None
+    """The scan with the lamp off."""
     fluorescence: FluorescenceProgram | None = None
+    """The scan that gives one fluorescence value."""
 
     @property
     def by_kind(self) -> dict[str, SpectrumProgram | FluorescenceProgram]:

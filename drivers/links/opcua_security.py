@@ -28,8 +28,11 @@ class Security(Model):
     certificate: File
     """The station's own, which the server must trust."""
     private_key: File
+    """The key of that certificate. The file must be closed to other users."""
     user: Reference | None = None
+    """The user to log in as. Give it together with `password_file`."""
     password_file: File | None = None
+    """Holds that user's password. The file must be closed to other users."""
 
     @model_validator(mode="after")
     def _has_whole_credentials(self) -> Self:

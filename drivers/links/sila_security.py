@@ -22,6 +22,7 @@ class Security(Model):
 
 class ChannelOptions(Model):
     security: Security | None = None
+    """Required, unless `unencrypted` is true."""
     unencrypted: bool = False
     """In place of `security`. Anyone on the network can then pass for the server."""
 

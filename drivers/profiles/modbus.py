@@ -91,7 +91,7 @@ class RegisterCommand(Writable, Bank, Command):
 
 class Options(Model):
     unit: Unit = 1
-    """Its Modbus address."""
+    """Its Modbus address: 1 to 247 on a serial line, and 0 to 255 over `tcp://`."""
 
 
 BankT = TypeVar("BankT", bound=Bank)

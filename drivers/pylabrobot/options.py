@@ -28,22 +28,29 @@ class Read(Model):
     __pydantic_extra__: Arguments = Field(init=False)
 
     read: Literal["absorbance", "fluorescence", "luminescence"]
+    """Which of the back end's `read_…` methods to call. The other keys are its arguments."""
 
 
 class Options(ChildOptions):
     backend: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*$")]
-    """A class in the catalogue, or any other with its module before it."""
+    """The name of a listed back end, or any other class with its module before it."""
     arguments: Arguments = Field(default_factory=dict)
-    """For the class, apart from its port."""
+    """Further arguments of that class, apart from its port."""
     calls: dict[Method, Arguments] = Field(default_factory=dict)
-    """Further arguments for its methods."""
+    """Further arguments of its methods, such as `start_shaking = { acceleration = 5 }`."""
     readings: dict[Name, Read] = Field(default_factory=dict)
+    """For a reader: what it can measure, by the name that a `measure` step gives."""
     min_rpm: Positive | None = None
+    """For a shaker: the lowest speed."""
     max_rpm: Positive | None = None
+    """For a shaker: the highest speed."""
     setup_moves: bool | None = None
-    """For a class that is not in the catalogue, as are the next two."""
+    """Required for a back end that is not listed: whether its `setup()` moves or switches on
+    anything."""
     port_argument: Name | None = None
+    """For a back end that is not listed: the argument that takes its serial port."""
     device_free: bool | None = None
+    """For a back end that is not listed: it has no device, and makes its numbers up."""
     plates: dict[str, Grid] = Field(default_factory=dict)
     """Filled in from the station's labware."""
 
