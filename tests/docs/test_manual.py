@@ -7,9 +7,11 @@ from typing import get_args
 import pytest
 
 from docs import generate
+from drivers import profiles, registry
 from edge.files.folder import Folder
 from edge.files.station_file import load_station
 from harness.rig import CHECKOUT
+from harness.virtual import VirtualStation
 from interlocks.rulebook import AnyRule
 from protocol.reagents import STANDARD_CLASSES
 
@@ -42,6 +44,12 @@ def test_the_reference_is_current():
     assert written == generate.pages(), "run `make docs`"
 
 
+def test_the_reference_explains_every_option_of_every_driver():
+    listed = {name.split()[0] for name in generate.OPTIONS}
+    assert set(registry.names()) - set(profiles.names()) - listed == {"guard"}  # it has none
+    assert not re.findall(r".*\|  \|$", (generate.FOLDER / "options.md").read_text(), re.MULTILINE)
+
+
 def test_the_rules_guide_has_every_kind_and_class():
     kinds = {get_args(rule.model_fields["kind"].annotation)[0] for rule in get_args(AnyRule)}
     assert set(re.findall(r'^kind = "(\w+)"', GUIDE, re.MULTILINE)) == kinds
@@ -65,6 +73,18 @@ def test_the_small_station_loads(tmp_path):
     (text,) = blocks((DOCS / "station-file.md").read_text(), "toml")
     (tmp_path / "station.toml").write_text(text)
     assert list(load_station(Folder(tmp_path)).layout.pumps) == ["pump"]
+
+
+@pytest.mark.parametrize(
+    ("page", "example"), [("pipettes.md", "opentrons"), ("vials.md", "coupling")]
+)
+def test_the_steps_on_a_page_are_admitted(page, example):
+    dye = {"do": "dispense", "device": "multi", "reagent": "red", "to": "plate/A1"}
+    before = [{**dye, "volume_ul": 200}] if example == "opentrons" else []
+    with VirtualStation(example) as station:
+        station.start()
+        for text in blocks((DOCS / page).read_text(), "json"):
+            assert station.coordinator.check(*before, *json.loads(text))["violations"] == []
 
 
 def test_the_protocol_page_shows_what_is_really_sent(rig):

@@ -1,12 +1,13 @@
 """The `opentrons` example as a user runs it: the real driver and camera, in real processes."""
 
+import re
 from itertools import product
 
 import numpy as np
 import pytest
 
 from harness.examples import coordinate, example, in_truth
-from harness.rig import dispense, rule, rules_of
+from harness.rig import CHECKOUT, dispense, rule, rules_of
 from protocol.colour import delta_e
 
 LOOK = {"do": "measure", "kind": "colour"}
@@ -63,6 +64,19 @@ def test_a_colour_is_matched_by_camera_under_a_forbidden_zone(rig):
         assert misses[-1] < seen["error_delta_e"] < misses[0]  # as near as the camera can tell
     finally:
         rig.add_rules("")
+
+
+def test_the_readme_prints_what_its_comments_say(rig, monkeypatch, capsys):
+    (code,) = re.findall(r"(?s)```python\n(.*?)```", (CHECKOUT / "README.md").read_text())
+    rig.hand("replace_plate")
+    rig.technician.call("labware.replace", labware="plate", reason="a fresh one")
+    monkeypatch.delenv("STATIOND_URL", raising=False)
+    monkeypatch.setenv("STATIOND_DIR", str(rig.directory))
+    monkeypatch.setenv("STATIOND_TOKEN", rig.tokens["coordinator"])
+    exec(code, names := {})
+    names["station"].close()
+    assert capsys.readouterr().out.splitlines() == re.findall(r"(?m)^# (.*)", code)
+    assert in_truth(rig, "plate/E1")["volume_ul"] == pytest.approx(200, rel=0.02)
 
 
 def test_a_drifting_pipette_is_caught(rig):
