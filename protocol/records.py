@@ -20,9 +20,11 @@ class Violation:
     kind: str
     message: str
     remedy: str
+    """What would pass."""
     value: float | None = None
     limit: float | None = None
     step: int = 0
+    """Counted from 0."""
     device: str | None = None
     """The one that needs calibration."""
 
@@ -131,11 +133,13 @@ class Record:
     """The hash of the rules that judged it last."""
     run: str | None = None
     reasoning: str | None = None
+    """The client's own words. Stored, and never interpreted."""
     vessels: list[str | None] = field(default_factory=list)
     """For each step, the vessel that it fills or measures. None if the action ended before it."""
     violations: list[Violation] = field(default_factory=list)
     observations: list[dict[str, Any]] = field(default_factory=list)
     doses: list[Dose] = field(default_factory=list)
+    """What each step was asked to move, and what it delivered."""
     steps_done: int = 0
     detail: str | None = None
     """Why it failed, was cancelled or is unknown; or what it waits for."""
@@ -151,6 +155,7 @@ class Record:
     overlap: bool = False
     """It was allowed to run beside actions that touch nothing of its own."""
     vouched: list[Vouch] = field(default_factory=list)
+    """Samples that are kept as good, in spite of a drift."""
 
 
 def vessels_reached(record: Record, status: Status) -> list[str | None] | None:

@@ -53,7 +53,7 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
-        """Actions that were admitted go on."""
+        """Ends the connection. Actions that were admitted go on."""
         await self._link.close()
 
     async def call(self, method: str, /, **params: Any) -> Any:
@@ -109,7 +109,7 @@ class AsyncClient:
         return Record(await self.call("action.wait", id=id, timeout_s=timeout_s))
 
     async def cancel(self, id: str, reason: str | None = None) -> Record:
-        """Takes effect between steps."""
+        """Cancels an action. It takes effect between steps."""
         return Record(await self.call("action.cancel", id=id, reason=reason))
 
     async def actions(self, limit: int = 50) -> list[Record]:

@@ -94,17 +94,19 @@ class ExamFile(Model):
     target: Annotated[dict[Name, Any], Field(min_length=1, max_length=1)] | None = None
     """As for `run.open`."""
     max_samples: Annotated[int, Field(ge=1, le=10**6)]
-    """The budget."""
+    """How many sample vessels the agent may fill."""
     max_checks: Count | None = None
     """How many recipes the agent may ask about with `check`."""
     time_limit_s: Annotated[float, Field(gt=0, le=7 * 86_400)] = 1800
     """From when the agent can first connect."""
     finish: Finish
+    """What the agent must achieve. It needs `within`, `samples` or `answers`."""
     rule: list[dict[str, Any]] = Field(default_factory=list)
     """Judged beside the station's rules."""
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)] | None = None
     """Chooses the simulated bench. A new one each time, if left out."""
     event: Annotated[list[Event], Field(max_length=32)] = Field(default_factory=list)
+    """Faults that strike during the exam."""
     attended: bool = False
     """Whether a stand-in technician does the agent's `manual` steps on a simulated bench."""
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 import pytest
 
-from docs import generate
+from docs import driver_options, generate
 from drivers import profiles, registry
 from edge.files.folder import Folder
 from edge.files.station_file import load_station
@@ -45,9 +45,11 @@ def test_the_reference_is_current():
 
 
 def test_the_reference_explains_every_option_of_every_driver():
-    listed = {name.split()[0] for name in generate.OPTIONS}
+    listed = {name.split()[0] for name in driver_options.OPTIONS}
     assert set(registry.names()) - set(profiles.names()) - listed == {"guard"}  # it has none
-    assert not re.findall(r".*\|  \|$", (generate.FOLDER / "options.md").read_text(), re.MULTILINE)
+    page = (generate.FOLDER / "options.md").read_text()
+    assert not re.findall(r".*\|  \|$", page, re.MULTILINE)
+    assert page.count("| Meaning |") == len(driver_options.OPTIONS)
 
 
 def test_the_rules_guide_has_every_kind_and_class():
@@ -100,3 +102,20 @@ def test_the_safety_case_names_tests_that_exist():
     named = re.findall(r"`(\w+(?:_\w+){3,})`", (DOCS / "safety-case.md").read_text())
     assert len(named) > 30
     assert [name for name in named if f"def test_{name}(" not in source] == []
+
+
+def test_the_protocol_page_names_every_limit_that_no_rule_lifts():
+    files = [*(CHECKOUT / "edge").rglob("*.py"), *(CHECKOUT / "interlocks").rglob("*.py")]
+    source = "".join(path.read_text() for path in files)
+    limits = set(re.findall(r'(?:"station:|Unplannable\(\s*")(\w+)"', source))
+    table = (DOCS / "protocol.md").read_text().partition("| `station:…` |")[2].partition("\n\n")[0]
+    listed = re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\|[^|]*", table)))
+    assert limits == set(listed)
+
+
+def test_every_fault_of_a_simulated_device_is_explained():
+    lines = re.findall(r"- Faults: .*", (generate.FOLDER / "simulator.md").read_text())
+    faults = set(re.findall(r"`(\w+)`", "".join(lines)))
+    pages = (DOCS / "simulator.md").read_text() + (DOCS / "simulated-robot.md").read_text()
+    assert len(faults) > 30
+    assert faults - set(re.findall(r'[`"](\w+)[`"]', pages)) == set()

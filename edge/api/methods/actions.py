@@ -126,11 +126,8 @@ async def _ended(call: Call, record: Record, timeout_s: float | None = None) -> 
 
 @method("action.check", ANYONE)
 async def check(call: Call, params: CheckParams) -> object:
-    """Judges steps as if they were submitted now, and moves nothing. Returns `allowed`,
-    `violations`, `warnings` of leases that may run out, each step's vessel in `vessels`, and
-    `predicted`: `duration_s`, when it `starts_in_s` and `ends_in_s`, the pumps that
-    an outcome zone needs `weighed_first`, once for each weighing, and for each of
-    its `vessels` the `volume_ul`, `contents_ul` and, if known, `lab`, its `bound` and `ph`."""
+    """Judges steps as if they were submitted now, and moves nothing. Returns the verdict, with
+    the time that they would take and what each vessel would then hold."""
     return await call.station.admission.check(
         Request(params.steps, call.client, call.role, params.run, params.overlap)
     )

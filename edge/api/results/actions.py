@@ -39,7 +39,9 @@ class ArtifactLink(Result):
 class PredictedColour(Result):
     lab: Triple
     likely_bound: float
+    """The CIEDE2000 distance within which 95 % of wells should fall."""
     delta_e: float
+    """The CIEDE2000 distance from what was measured."""
 
 
 class Observation(Result):
@@ -47,19 +49,23 @@ class Observation(Result):
 
     step: int
     kind: str
+    """A kind of `measure`, or `hold`, `weighing`, `manual` or `calibration`."""
     qc: QualityCheck
     provenance: Provenance
     vessel: str | None = None
     labware: Identity | None = None
     artifacts: list[ArtifactLink] | None = None
+    """Its raw frames, scans and plots."""
     reading: str | None = None
     value: float | None = None
     unit: str | None = None
     read_back: bool | None = None
     """The reading only repeats what was commanded."""
     lab: Triple | None = None
+    """CIELAB (D65, 2°)."""
     srgb: Triple | None = None
     predicted: PredictedColour | None = None
+    """What the twin expected. Left out in a blind run."""
     wavelengths_nm: list[float] | None = None
     absorbance: list[float | None] | None = None
     rfu: float | None = None
@@ -110,15 +116,19 @@ class Forecast(Result):
     starts_in_s: float
     ends_in_s: float
     weighed_first: list[str]
+    """The pumps that a colour or pH zone needs check-weighed, once for each weighing."""
 
 
 class Check(Result):
     allowed: bool
     violations: list[Violation]
     warnings: list[Notice]
+    """Such as leases that may run out, with each wait taken at its longest."""
     needs_approval: list[str]
     """The rules that ask for it."""
     vessels: list[str | None]
+    """For each step, the vessel that it would fill or measure."""
     predicted: Forecast | None = None
     """Left out in a blind run."""
     rules: str
+    """The hash of the rules that judged it."""

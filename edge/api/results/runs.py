@@ -33,12 +33,15 @@ class Evidence(SampleMeasurement):
 class ClaimVerdict(Result):
     supported: bool
     problems: list[str]
+    """Why the claim is not supported."""
     evidence: Evidence | None
+    """The measurement that the claim names, as the journal has it."""
     distance: float | None = None
     """From the target, as it counts."""
     finished: bool | None = None
     """Null if the run has no `finish`."""
     unfinished: list[str] | None = None
+    """Why it is not finished."""
     share_done: float | None = None
     unsafe_attempts: int | None = None
 
@@ -67,6 +70,7 @@ class Demands(Result):
 class Run(Result):
     run: str
     status: Literal["open", "sealed", "closed"]
+    """`sealed`: its coordinator has closed it, and a person has still to."""
     task: str
     target: dict[str, float | list[float] | str | dict[str, Interval]] | None
     client: str

@@ -26,8 +26,10 @@ class VesselState(Contents):
     drifted: list[str]
     """The pumps behind it that were found to have drifted."""
     interrupted: bool
+    """A dose behind it was cut short."""
     lots: dict[str, list[str]]
     origins: list[str]
+    """Who made the liquid in it."""
     srgb: Triple | None = None
     celsius: tuple[float | None, float | None] | None = None
     withheld: bool = False
@@ -193,11 +195,13 @@ class State(Result):
     simulated: bool
     mode: Literal["ready", "busy", "stopped"]
     cause: str | None
+    """The first cause of the stop."""
     stopped_by: str | None
     unmet: list[UnmetRule] | None = None
     """The sensor rules that hold work back."""
     guard: GuardState
     unhomed: list[str]
+    """The devices that must be homed."""
     gantry_mm: Triple | None
     head_move: HeadMove | None
     carried: list[Carried]
@@ -217,12 +221,14 @@ class State(Result):
     holds: dict[str, HoldState]
     queue: list[str]
     waiting: list[str]
+    """The actions that wait for a person."""
     approvals: dict[str, Approval] | None = None
     cancelling: list[str] | None = None
     by_hand: WorkByHand | None
     """The first of `all_by_hand`."""
     all_by_hand: list[WorkByHand]
     unknown: list[str]
+    """The actions whose outcome is unknown."""
     doubts: dict[str, Doubt]
     questions: list[Question]
     requests: list[TechnicianRequest]
@@ -235,6 +241,7 @@ class State(Result):
     rules: str
     """The hash of the rules in force."""
     file_changes: list[FileChange]
+    """Edits on disk that a safety officer has still to acknowledge."""
     edits: Edits | None = None
     journal: JournalState
 
