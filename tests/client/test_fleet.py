@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shutil
+from contextlib import suppress
 from uuid import uuid4
 
 import pytest
@@ -11,6 +12,7 @@ pytest.importorskip("nats", reason="needs the nats extra")
 if not shutil.which("nats-server"):
     pytest.skip("needs nats-server", allow_module_level=True)
 
+from nats.js.errors import NoStreamResponseError
 from nats.js.kv import KeyValue
 
 from edge.upstream.fleet import events, queue
@@ -94,6 +96,30 @@ async def test_a_claimed_order_is_not_lost_to_a_read_that_is_out_of_date(
     async with working(run):
         await report_of(broker, later)
     assert sorted(await broker.records.keys()) == sorted([claimed, later])
+
+
+async def test_a_bridge_starts_afresh_though_a_cancellation_is_swallowed(
+    rig, fleet, working, monkeypatch
+):
+    broker, run = fleet
+    action_id, body = order(*PAUSE)
+    failures, report = [NoStreamResponseError], queue.Taker._report
+
+    async def answered_just_as_it_is_cancelled(*_):
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        await asyncio.Event().wait()
+
+    async def with_no_leader_at_first(*arguments):
+        if failures:
+            raise failures.pop()
+        await report(*arguments)
+
+    monkeypatch.setattr(events, "publish", answered_just_as_it_is_cancelled)
+    monkeypatch.setattr(queue.Taker, "_report", with_no_leader_at_first)
+    await broker.streams.publish("stationd.actions.colour", body)
+    async with working(run), asyncio.timeout(60):
+        assert (await report_of(broker, action_id))["status"] == "done"
 
 
 async def test_a_station_that_loses_the_race_for_a_claim_does_not_begin(

@@ -27,6 +27,7 @@ log = structlog.get_logger()
 
 _PAUSES_S = (0.2, 10)
 _PING_S = 10
+_CANCEL_AGAIN_S = 0.1
 _USUAL_REPLICAS = 3
 # A password may hold a comma.
 _BETWEEN_URLS = re.compile(r",\s*(?=\w+://)")
@@ -68,13 +69,15 @@ class Bridge:
             await asyncio.sleep(next(pause))
 
     async def _session(self, url: str, station: AsyncClient, name: str, born: str) -> None:
-        connection, closed = Client(), asyncio.Event()
+        connection, closed, last_error = Client(), asyncio.Event(), ""
 
         async def on_close() -> None:
             closed.set()
 
         async def on_error(error: Exception) -> None:
-            log.debug("broker error", error=str(error))
+            nonlocal last_error
+            last_error = str(error) or type(error).__name__
+            log.debug("broker error", error=last_error)
 
         async def until_closed() -> None:
             await closed.wait()
@@ -107,8 +110,8 @@ class Bridge:
                 if self._kinds:
                     work.append(Taker(station, name, broker).run(self._kinds))
                 await _until_one_fails(*work)
-        except nats.errors.NoServersError as error:
-            raise OSError(f"cannot connect: {connection.last_error or error}") from None
+        except nats.errors.NoServersError:
+            raise OSError(f"cannot connect: {last_error}") from None
         finally:
             with suppress(nats.errors.Error, OSError):
                 await connection.close()
@@ -131,8 +134,10 @@ def _require_safe(url: str) -> None:
 async def _until_one_fails(*work: Awaitable[None]) -> None:
     tasks = [asyncio.ensure_future(each) for each in work]
     try:
-        await asyncio.gather(*tasks)
+        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.gather(*ended)
     finally:
-        for task in tasks:
-            task.cancel()
+        # Again and again: the NATS client swallows a cancellation that comes with an answer.
+        while [task for task in tasks if task.cancel()]:
+            await asyncio.wait(tasks, timeout=_CANCEL_AGAIN_S)
         await asyncio.gather(*tasks, return_exceptions=True)
