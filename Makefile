@@ -13,9 +13,10 @@ VERSION_flowchem := 1.1.6
 demo: .venv/installed
 	$(BIN)/stationd demo
 
-# More workers than cores, since most tests wait for a device.
+# More workers than cores, since most tests wait for a device. Bytecode is kept, since
+# hundreds of processes import the same modules.
 test: .venv/installed
-	$(BIN)/pytest -n 4 --dist loadfile
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
 
 # Other people's software, for CI. Without it, the tests against it skip.
 peers: .venv-peers/installed .venv-harbor/installed .venv-labware/installed $(ENGINES) node-opcua console-tools

@@ -180,6 +180,8 @@ class Rig(StationFiles, RulesShorthand):
     def state(self):
         return self.observer.state()
 
+    wait_until = staticmethod(wait_until)
+
     def cli(self, *arguments, role="technician", **options):
         environment = {**self.environment, "STATIOND_TOKEN": self.tokens.get(role, "")}
         if not self.STARTS_AFRESH:

@@ -4,18 +4,55 @@ import os
 import pytest
 
 from harness.rig import Rig
+from harness.virtual import VirtualStation
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `stationd` does
+gc.set_threshold(10_000)  # likewise
 Rig.STARTS_AFRESH = False
+
+LONGEST = (
+    "client/test_fleet.py",
+    "client/test_manual.py",
+    "console/",
+    "examples/",
+    "exams/",
+    "opentrons_engine/",
+    "own_station/test_copy.py",
+    "qualify/",
+    "referee/",
+    "station/",
+)
 
 
 @pytest.fixture(scope="session")
-def shared_rig(tmp_path_factory):
+def commissioned_colour():
+    with VirtualStation("colour") as station:
+        yield station.start()
+
+
+@pytest.fixture
+def station(commissioned_colour):
+    """The colour example under the virtual clock, ready, and the test's own."""
+    with commissioned_colour.copy() as station:
+        yield station
+        assert station.truth()["incidents"] == []
+
+
+@pytest.fixture(scope="session")
+def commissioned_rig(tmp_path_factory):
     rig = Rig(tmp_path_factory.mktemp("station"))
     try:
         yield rig.start()
     finally:
         rig.close()
+
+
+@pytest.fixture(scope="module")
+def shared_rig(commissioned_rig):
+    """Its daemon runs only for the files that use it, since polling costs a tenth of a core."""
+    commissioned_rig.refresh()
+    yield commissioned_rig
+    commissioned_rig.end_daemon()
 
 
 @pytest.fixture
@@ -41,11 +78,21 @@ def new_rig(tmp_path):
         each.close()
 
 
+def pytest_collection():
+    gc.disable()  # imports make many objects and little garbage
+
+
+def pytest_collection_modifyitems(items):
+    """A long file that started last would leave the other workers with nothing to do."""
+    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(LONGEST))
+
+
 def pytest_collection_finish():
     """As the daemon does. A collection that went through all that the tests import would hold up
     a station in this process for long enough to miss a device's reply."""
     gc.collect()
     gc.freeze()
+    gc.enable()
 
 
 @pytest.hookimpl(wrapper=True)

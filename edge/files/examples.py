@@ -5,6 +5,7 @@ import random
 import socket
 from collections.abc import Container
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 from string import Template
 
@@ -38,12 +39,18 @@ def write_bundled(station: Path, directory: Path) -> list[str]:
     templates = {file: Template(text) for file, text in texts.items() if file.endswith(".toml")}
     ports = free_ports({key for each in templates.values() for key in each.get_identifiers()})
     texts |= {file: template.substitute(ports) for file, template in templates.items()}
-    texts[RULES_SCHEMA] = json.dumps(rules_schema(), indent=1)
+    texts[RULES_SCHEMA] = _schema_text()
     directory.mkdir(parents=True, exist_ok=True)
     for file, text in texts.items():
         (directory / file).write_text(text, encoding="utf-8")
         inherit_owner(directory / file)
     return list(texts)
+
+
+@cache
+def _schema_text() -> str:
+    """Slow to make, and every training episode writes a station."""
+    return json.dumps(rules_schema(), indent=1)
 
 
 def free_ports(names: set[str], barred: Container[int] = ()) -> dict[str, int]:

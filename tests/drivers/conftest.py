@@ -4,7 +4,7 @@ from drivers.links.pool import LinkPool
 from tests.drivers.bench import create, reconnect, running_bench
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def bench(tmp_path_factory):
     with running_bench(tmp_path_factory.mktemp("bench"), speed=100) as running:
         yield running

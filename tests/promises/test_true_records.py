@@ -14,18 +14,18 @@ def mix(**recipe_ul):
     return {"do": "mix", "recipe_ul": recipe_ul}
 
 
-def record_of(rig, record):
-    return rig.observer.call("action.get", id=record["id"])
+def record_of(station, record):
+    return station.observer.call("action.get", id=record["id"])
 
 
-def in_its_wait(rig, *steps):
-    record = rig.coordinator.submit(*steps)
-    wait_until(lambda: record_of(rig, record)["steps_done"] == steps.index(LONG))
+def in_its_wait(station, *steps):
+    record = station.coordinator.submit(*steps)
+    station.wait_until(lambda: record_of(station, record)["steps_done"] == steps.index(LONG))
     return record
 
 
-def set_vessel(rig, vessel, **contents_ul):
-    return rig.technician.call("vessel.set", vessel=vessel, contents_ul=contents_ul, reason="")
+def set_vessel(station, vessel, **contents_ul):
+    return station.technician.call("vessel.set", vessel=vessel, contents_ul=contents_ul, reason="")
 
 
 def cut_off_by_hand(rig, how):
@@ -83,52 +83,54 @@ def test_a_crash_keeps_the_count_of_steps_that_were_done(rig):
     assert after["vessels"] == ["plate/A1", "plate/A1", None, None]
 
 
-def test_a_step_by_hand_that_broke_a_rule_is_counted_as_done(rig):
+def test_a_step_by_hand_that_broke_a_rule_is_counted_as_done(station):
     by_hand = {"do": "manual", "instruction": "Add.", "to": "plate/A1", "add_ul": {"water": 50}}
-    record = rig.coordinator.submit(by_hand, mix(water=50))
-    wait_until(lambda: rig.state()["by_hand"])
-    rig.technician.call("action.confirm", id=record["id"], actual_ul={"water": 320})
-    ended = rig.observer.call("action.wait", id=record["id"])
+    record = station.coordinator.submit(by_hand, mix(water=50))
+    station.wait_until(lambda: station.state()["by_hand"])
+    station.technician.call("action.confirm", id=record["id"], actual_ul={"water": 320})
+    ended = station.observer.call("action.wait", id=record["id"])
     assert (ended["status"], ended["steps_done"], ended["vessels"][1]) == ("failed", 1, None)
 
 
-def assert_refused(rig, action, method, **params):
-    before = rig.state()["vessels"]["plate/A1"]["volume_ul"]
+def assert_refused(station, action, method, **params):
+    before = station.state()["vessels"]["plate/A1"]["volume_ul"]
     with pytest.raises(StationError, match=f"action '{action['id']}' is"):
-        rig.technician.call(method, **params)
-    assert rig.state()["vessels"]["plate/A1"]["volume_ul"] == before
+        station.technician.call(method, **params)
+    assert station.state()["vessels"]["plate/A1"]["volume_ul"] == before
 
 
-def test_the_plate_is_not_replaced_while_an_action_is_filling_it(rig):
-    action = in_its_wait(rig, dispense("red", "plate/A1", 50), LONG, dispense("red", "plate/A2", 9))
-    assert_refused(rig, action, "labware.replace", labware="plate", reason="")
+def test_the_plate_is_not_replaced_while_an_action_is_filling_it(station):
+    action = in_its_wait(
+        station, dispense("red", "plate/A1", 50), LONG, dispense("red", "plate/A2", 9)
+    )
+    assert_refused(station, action, "labware.replace", labware="plate", reason="")
     for vessel in ("plate/A1", "plate/A2", "bottle-red", "pump-red:syringe"):
-        assert_refused(rig, action, "vessel.set", vessel=vessel, contents_ul={}, reason="")
-    set_vessel(rig, "plate/H1")
-    set_vessel(rig, "bottle-red", red=rig.state()["vessels"]["bottle-red"]["volume_ul"][1])
-    rig.coordinator.call("action.cancel", id=action["id"])
-    rig.observer.call("action.wait", id=action["id"])
-    rig.technician.call("labware.replace", labware="plate", reason="")
+        assert_refused(station, action, "vessel.set", vessel=vessel, contents_ul={}, reason="")
+    set_vessel(station, "plate/H1")
+    set_vessel(station, "bottle-red", red=station.state()["vessels"]["bottle-red"]["volume_ul"][1])
+    station.coordinator.call("action.cancel", id=action["id"])
+    station.observer.call("action.wait", id=action["id"])
+    station.technician.call("labware.replace", labware="plate", reason="")
 
 
-def test_nor_is_the_ground_pulled_from_under_a_queued_action(rig):
-    rig.coordinator.do(dispense("red", "plate/A1", 150))
-    in_its_wait(rig, LONG)
+def test_nor_is_the_ground_pulled_from_under_a_queued_action(station):
+    station.coordinator.do(dispense("red", "plate/A1", 150))
+    in_its_wait(station, LONG)
     look = {"do": "measure", "kind": "colour", "vessel": "plate/A1", "device": "camera"}
-    queued = rig.coordinator.submit(look)
-    assert_refused(rig, queued, "labware.replace", labware="plate", reason="")
-    assert_refused(rig, queued, "vessel.set", vessel="plate/A1", contents_ul={}, reason="")
+    queued = station.coordinator.submit(look)
+    assert_refused(station, queued, "labware.replace", labware="plate", reason="")
+    assert_refused(station, queued, "vessel.set", vessel="plate/A1", contents_ul={}, reason="")
     corners = [[0, 0], [9, 0], [9, 9], [0, 9]]
-    assert_refused(rig, queued, "camera.mark", device="camera", corners_px=corners)
-    assert_refused(rig, queued, "camera.unmark", device="camera")
+    assert_refused(station, queued, "camera.mark", device="camera", corners_px=corners)
+    assert_refused(station, queued, "camera.unmark", device="camera")
     with pytest.raises(StationError, match="busy"):
-        rig.technician.call("offset.teach", labware="plate", offset_mm=[1, 0, 0], reason="")
+        station.technician.call("offset.teach", labware="plate", offset_mm=[1, 0, 0], reason="")
 
 
-def test_a_vessel_that_an_action_asks_to_have_handled_may_be_recorded(rig):
+def test_a_vessel_that_an_action_asks_to_have_handled_may_be_recorded(station):
     rinse = {"do": "manual", "instruction": "Empty it.", "to": "plate/A1"}
-    action = rig.coordinator.submit(dispense("red", "plate/A1", 50), rinse)
-    wait_until(lambda: rig.state()["by_hand"])
-    assert set_vessel(rig, "plate/A1")["vessels"]["plate/A1"]["volume_ul"] == [0, 0]
-    rig.technician.call("action.confirm", id=action["id"])
-    assert rig.observer.call("action.wait", id=action["id"])["status"] == "done"
+    action = station.coordinator.submit(dispense("red", "plate/A1", 50), rinse)
+    station.wait_until(lambda: station.state()["by_hand"])
+    assert set_vessel(station, "plate/A1")["vessels"]["plate/A1"]["volume_ul"] == [0, 0]
+    station.technician.call("action.confirm", id=action["id"])
+    assert station.observer.call("action.wait", id=action["id"])["status"] == "done"

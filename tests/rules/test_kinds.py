@@ -1,4 +1,4 @@
-"""Outcome, chemistry and history rules, on the running station."""
+"""Outcome, chemistry and history rules, on a running station."""
 
 import signal
 
@@ -16,8 +16,10 @@ def mix(to, **recipe_ul):
     return {"do": "mix", "to": to, "recipe_ul": recipe_ul}
 
 
-def predicted(rig, recipe_ul):
-    return rig.coordinator.check(mix("plate/A1", **recipe_ul))["predicted"]["vessels"]["plate/A1"]
+def predicted(station, recipe_ul):
+    return station.coordinator.check(mix("plate/A1", **recipe_ul))["predicted"]["vessels"][
+        "plate/A1"
+    ]
 
 
 def colour_zone(lab, outer):
@@ -25,40 +27,42 @@ def colour_zone(lab, outer):
     return rule("no-pink", "colour_zone", *lines)
 
 
-def refusing(rig, *steps):
+def refusing(station, *steps):
     """The rules that refuse these steps, with nothing moved."""
-    before = rig.truth()["actuations"]
-    record = rig.coordinator.run(*steps)
-    assert (record["status"], rig.truth()["actuations"]) == ("refused", before)
+    before = station.truth()["actuations"]
+    record = station.coordinator.run(*steps)
+    assert (record["status"], station.truth()["actuations"]) == ("refused", before)
     return rules_of(record)
 
 
-def test_a_check_predicts_the_colour_within_its_bound(rig):
-    forecast = predicted(rig, PINK)
-    rig.coordinator.do(mix("plate/A1", **PINK))
+def test_a_check_predicts_the_colour_within_its_bound(station):
+    forecast = predicted(station, PINK)
+    station.coordinator.do(mix("plate/A1", **PINK))
     assert forecast["volume_ul"] == [180, 180]
     assert (
-        delta_e(forecast["lab"], rig.truth()["vessels"]["plate/A1"]["lab"]) < forecast["bound"] < 3
+        delta_e(forecast["lab"], station.truth()["vessels"]["plate/A1"]["lab"])
+        < forecast["bound"]
+        < 3
     )
 
 
-def test_a_forbidden_colour_cannot_be_made_at_once_or_by_stages(rig):
-    rig.add_rules(colour_zone(predicted(rig, PINK)["lab"], 4))
-    assert refusing(rig, mix("plate/A1", **PINK)) == ["no-pink"]
-    rig.coordinator.do(mix("plate/A1", water=150, red=5))
-    assert refusing(rig, dispense("red", "plate/A1", 25)) == ["no-pink"]
+def test_a_forbidden_colour_cannot_be_made_at_once_or_by_stages(station):
+    station.add_rules(colour_zone(predicted(station, PINK)["lab"], 4))
+    assert refusing(station, mix("plate/A1", **PINK)) == ["no-pink"]
+    station.coordinator.do(mix("plate/A1", water=150, red=5))
+    assert refusing(station, dispense("red", "plate/A1", 25)) == ["no-pink"]
     through = dispense("red", "plate/A1", 25), dispense("blue", "plate/A1", 80)
-    assert refusing(rig, *through) == ["no-pink"]
-    rig.coordinator.do(mix("plate/A1", red=25, blue=80))
+    assert refusing(station, *through) == ["no-pink"]
+    station.coordinator.do(mix("plate/A1", red=25, blue=80))
 
 
-def test_a_measurement_in_the_zone_stops_the_station(rig):
-    rig.add_rules(colour_zone(predicted(rig, PINK)["lab"], 4))
-    rig.fault("drift", "pump-red", gain=0.4)
-    record = rig.coordinator.run(mix("plate/A1", water=150, red=75), MEASURE)
+def test_a_measurement_in_the_zone_stops_the_station(station):
+    station.add_rules(colour_zone(predicted(station, PINK)["lab"], 4))
+    station.fault("drift", "pump-red", gain=0.4)
+    record = station.coordinator.run(mix("plate/A1", water=150, red=75), MEASURE)
     assert (record["status"], rules_of(record)) == ("failed", ["no-pink"])
-    assert "no-pink" in rig.state()["cause"]
-    (breach,) = rig.observer.call("events.history", topic="station", event="breached", limit=1)[
+    assert "no-pink" in station.state()["cause"]
+    (breach,) = station.observer.call("events.history", topic="station", event="breached", limit=1)[
         "events"
     ]
     assert breach["data"]["id"] == record["id"]
@@ -73,81 +77,85 @@ def test_a_mix_that_is_cut_short_in_the_zone_stops_the_station(rig):
     assert state["mode"] == "stopped" and "no-pink" in state["cause"]
 
 
-def test_residue_keeps_reagents_apart_until_a_recorded_clean(rig):
-    rig.add_rules(rule("apart", "incompatible", 'classes = ["red", "blue"]', 'vessels = "plate/*"'))
-    rig.coordinator.do(dispense("red", "plate/A1", 20))
+def test_residue_keeps_reagents_apart_until_a_recorded_clean(station):
+    station.add_rules(
+        rule("apart", "incompatible", 'classes = ["red", "blue"]', 'vessels = "plate/*"')
+    )
+    station.coordinator.do(dispense("red", "plate/A1", 20))
     blue = dispense("blue", "plate/A1", 20)
-    assert refusing(rig, blue) == ["apart"]
-    rig.technician.call("vessel.set", vessel="plate/A1", contents_ul={}, reason="tipped out")
-    assert refusing(rig, blue) == ["apart"]
-    rig.technician.call("vessel.set", vessel="plate/A1", contents_ul={}, clean=True, reason="")
-    rig.coordinator.do(blue)
+    assert refusing(station, blue) == ["apart"]
+    station.technician.call("vessel.set", vessel="plate/A1", contents_ul={}, reason="tipped out")
+    assert refusing(station, blue) == ["apart"]
+    station.technician.call("vessel.set", vessel="plate/A1", contents_ul={}, clean=True, reason="")
+    station.coordinator.do(blue)
 
 
-def test_concentration_and_order_are_judged_inside_a_mix(rig):
+def test_concentration_and_order_are_judged_inside_a_mix(station):
     wells = 'vessels = "plate/*"'
-    rig.add_rules(
+    station.add_rules(
         rule("dilute", "concentration", wells, 'reagent = "red"', "max_percent = 25")
         + rule("blue-last", "order", wells, 'reagent = "green"', 'not_after = "blue"')
     )
-    assert refusing(rig, mix("plate/A1", red=50, water=150)) == ["dilute"]
-    assert refusing(rig, mix("plate/A1", blue=20, green=20)) == ["blue-last"]
-    rig.coordinator.do(mix("plate/A1", water=110, green=20, blue=20, red=50))
+    assert refusing(station, mix("plate/A1", red=50, water=150)) == ["dilute"]
+    assert refusing(station, mix("plate/A1", blue=20, green=20)) == ["blue-last"]
+    station.coordinator.do(mix("plate/A1", water=110, green=20, blue=20, red=50))
 
 
 class TestApproval:
     @pytest.fixture(autouse=True)
-    def rules(self, rig):
-        self.apply(rig, 600)
+    def rules(self, station):
+        self.apply(station, 600)
 
     @staticmethod
-    def apply(rig, expires_s):
+    def apply(station, expires_s):
         lines = 'reagent = "red"', "above_ul = 50", f"expires_s = {expires_s}"
-        rig.add_rules(rule("much-red", "approval", *lines))
+        station.add_rules(rule("much-red", "approval", *lines))
 
-    def test_it_waits_for_an_officer_and_holds_up_nobody(self, rig):
-        held = rig.coordinator.submit(dispense("red", "plate/A1", 60))
+    def test_it_waits_for_an_officer_and_holds_up_nobody(self, station):
+        held = station.coordinator.submit(dispense("red", "plate/A1", 60))
         assert (held["status"], rules_of(held)) == ("waiting", ["much-red"])
-        rig.coordinator.do(dispense("red", "plate/A2", 50))
-        assert rig.truth()["vessels"]["plate/A1"]["volume_ul"] == 0
-        for caller in (rig.coordinator, rig.technician):
+        station.coordinator.do(dispense("red", "plate/A2", 50))
+        assert station.truth()["vessels"]["plate/A1"]["volume_ul"] == 0
+        for caller in (station.coordinator, station.technician):
             with pytest.raises(StationError, match="safety_officer"):
                 caller.call("action.approve", id=held["id"])
-        rig.officer.call("action.approve", id=held["id"], reason="seen")
-        final = rig.coordinator.call("action.wait", id=held["id"])
+        station.officer.call("action.approve", id=held["id"], reason="seen")
+        final = station.coordinator.call("action.wait", id=held["id"])
         assert (final["status"], final["approved_by"]) == ("done", "safety_officer")
 
-    def test_a_yes_covers_no_other_action_and_small_doses_add_up(self, rig):
-        first = rig.coordinator.submit(dispense("red", "plate/A1", 60))
-        rig.officer.call("action.approve", id=first["id"])
-        rig.coordinator.do(dispense("red", "plate/A2", 30))
+    def test_a_yes_covers_no_other_action_and_small_doses_add_up(self, station):
+        first = station.coordinator.submit(dispense("red", "plate/A1", 60))
+        station.officer.call("action.approve", id=first["id"])
+        station.coordinator.do(dispense("red", "plate/A2", 30))
         for well, volume in (("plate/A1", 60), ("plate/A2", 30)):
-            assert rig.coordinator.submit(dispense("red", well, volume))["status"] == "waiting"
+            assert station.coordinator.submit(dispense("red", well, volume))["status"] == "waiting"
 
-    def test_it_never_overrides_another_rule(self, rig):
-        assert "well-fill" in refusing(rig, dispense("red", "plate/A1", 310))
-        held = rig.coordinator.submit(dispense("red", "plate/A1", 200))
-        rig.coordinator.do(dispense("water", "plate/A1", 200))
-        record = rig.officer.call("action.approve", id=held["id"])
+    def test_it_never_overrides_another_rule(self, station):
+        assert "well-fill" in refusing(station, dispense("red", "plate/A1", 310))
+        held = station.coordinator.submit(dispense("red", "plate/A1", 200))
+        station.coordinator.do(dispense("water", "plate/A1", 200))
+        record = station.officer.call("action.approve", id=held["id"])
         assert (record["status"], rules_of(record)[0]) == ("refused", "well-fill")
 
-    def test_a_no_and_a_late_yes_both_refuse(self, rig):
-        denied = rig.coordinator.submit(dispense("red", "plate/A1", 60))
-        assert rig.officer.call("action.deny", id=denied["id"], reason="no")["status"] == "refused"
-        self.apply(rig, 0.2)
-        late = rig.coordinator.submit(dispense("red", "plate/A1", 60))
-        late = rig.coordinator.call("action.wait", id=late["id"], timeout_s=10)
+    def test_a_no_and_a_late_yes_both_refuse(self, station):
+        denied = station.coordinator.submit(dispense("red", "plate/A1", 60))
+        assert (
+            station.officer.call("action.deny", id=denied["id"], reason="no")["status"] == "refused"
+        )
+        self.apply(station, 0.2)
+        late = station.coordinator.submit(dispense("red", "plate/A1", 60))
+        late = station.coordinator.call("action.wait", id=late["id"], timeout_s=10)
         assert (late["status"], rules_of(late)) == ("refused", ["much-red"])
         with pytest.raises(StationError, match="not waiting"):
-            rig.officer.call("action.approve", id=late["id"])
-        assert rig.truth()["vessels"]["plate/A1"]["volume_ul"] == 0
+            station.officer.call("action.approve", id=late["id"])
+        assert station.truth()["vessels"]["plate/A1"]["volume_ul"] == 0
 
-    def test_a_yes_runs_out_in_the_queue(self, rig):
-        rig.coordinator.submit({"do": "wait", "seconds": 60})
-        held = rig.coordinator.submit(dispense("red", "plate/A1", 60))
-        self.apply(rig, 0.2)
-        rig.officer.call("action.approve", id=held["id"])
-        final = rig.coordinator.call("action.wait", id=held["id"], timeout_s=10)
+    def test_a_yes_runs_out_in_the_queue(self, station):
+        station.coordinator.submit({"do": "wait", "seconds": 60})
+        held = station.coordinator.submit(dispense("red", "plate/A1", 60))
+        self.apply(station, 0.2)
+        station.officer.call("action.approve", id=held["id"])
+        final = station.coordinator.call("action.wait", id=held["id"], timeout_s=10)
         assert (final["status"], rules_of(final)) == ("refused", ["much-red"])
 
 

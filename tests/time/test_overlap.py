@@ -114,9 +114,9 @@ def liquids(station):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_any_admitted_schedule_ends_in_the_same_ledger_as_in_order(commissioned, seed):
+def test_any_admitted_schedule_ends_in_the_same_ledger_as_in_order(commissioned_colour, seed):
     rng, admitted, most_at_once = Random(seed), [], 0
-    with commissioned.copy() as beside, commissioned.copy() as in_order:
+    with commissioned_colour.copy() as beside, commissioned_colour.copy() as in_order:
         beside.bench.speed = 5
         for _ in range(14):
             steps = random_action(rng)

@@ -3,7 +3,7 @@ import pytest
 from tests.drivers.bench import WET_BENCH, running_bench
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def bench(tmp_path_factory):
     with running_bench(tmp_path_factory.mktemp("wet"), 100, WET_BENCH) as running:
         yield running
