@@ -113,14 +113,6 @@ class Rig(StationFiles, RulesShorthand):
         self._callers = {}
         self._connections = []
 
-    def drop_devices(self, *names):
-        """Take devices out of `station.toml`, for a test that starts faster without them."""
-        blocks = self.folder.station_file.read_text().split("\n[")
-        dropped = tuple(f"devices.{name}{end}" for name in names for end in "].")
-        self.folder.station_file.write_text(
-            "\n[".join(b for b in blocks if not b.startswith(dropped))
-        )
-
     def drop_guard(self):
         self.drop_devices("guard")
         self.edit("station.toml", "simulated = true", "simulated = true\nunguarded = true")

@@ -13,3 +13,9 @@ class StationFiles:
     def edit(self, file, old, new):
         assert old in self.read(file), old
         self.write(file, self.read(file).replace(old, new))
+
+    def drop_devices(self, *names):
+        """Take devices out of `station.toml`, for a test that starts faster without them."""
+        blocks = self.read("station.toml").split("\n[")
+        dropped = tuple(f"devices.{name}{end}" for name in names for end in "].")
+        self.write("station.toml", "\n[".join(b for b in blocks if not b.startswith(dropped)))

@@ -32,7 +32,8 @@ def commissioned_colour():
 
 @pytest.fixture
 def station(commissioned_colour):
-    """The colour example under the virtual clock, ready, and the test's own."""
+    """The colour example under the virtual clock, ready, and the test's own. The last two columns
+    of its plate hold the reference colours."""
     with commissioned_colour.copy() as station:
         yield station
         assert station.truth()["incidents"] == []

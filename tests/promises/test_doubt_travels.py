@@ -7,9 +7,12 @@ from contextlib import closing
 
 import pytest
 
+from edge.files.folder import Folder
 from edge.journal.store import Store
-from harness.examples import example, transfer, wash_up
+from harness.examples import transfer
 from harness.rig import dispense, new_id, wait_until
+from harness.virtual import VirtualStation
+from tests.service.bare import command
 
 PUMP = "pump-reductant"
 LOOK = {"do": "measure", "kind": "fluorescence"}
@@ -23,106 +26,105 @@ max_age_h = 168
 
 
 @pytest.fixture(scope="module")
-def station(tmp_path_factory):
-    with example(tmp_path_factory.mktemp("sequence"), "sequence") as rig:
-        rig.commission()
-        rig.apply_rules(RULES)
-        yield rig
+def commissioned():
+    with VirtualStation("sequence") as station:
+        station.start().apply_rules(RULES)
+        fresh_plate(station)
+        yield station
 
 
 @pytest.fixture
-def rig(station):
-    for run in station.state()["runs"]:
-        station.officer.call("run.close", run=run)
-    for vessel in ("vial-1", "cup", "waste", "waste-acid"):
-        wash_up(station, vessel)
-    station.hand("refill", vessel="syringe-reductant")
-    full = {"vessel": "syringe-reductant", "contents_ul": {"reductant": 10_000}, "clean": True}
-    station.technician.call("vessel.set", **full, reason="refilled")
-    recommission(station)
-    fresh_plate(station)
-    return station
+def station(commissioned):
+    with commissioned.copy() as station:
+        yield station
 
 
-def recommission(rig):
-    rig.fault("clear")
-    rig.fault("reset_button")
-    rig.commission()
+def recommission(station):
+    station.fault("clear")
+    station.fault("reset_button")
+    station.commission()
 
 
-def fresh_plate(rig):
-    rig.hand("replace_plate")
-    rig.technician.call("labware.replace", labware="plate", reason="fresh")
+def fresh_plate(station):
+    station.hand("replace_plate")
+    station.technician.call("labware.replace", labware="plate", reason="fresh")
 
 
-def open_run(rig):
-    return rig.coordinator.call("run.open", run=new_id(), task="Glow.", target={"rfu": 9})["run"]
+def open_run(station):
+    return station.coordinator.call("run.open", run=new_id(), task="Glow.", target={"rfu": 9})[
+        "run"
+    ]
 
 
-def make_in_vial(rig):
-    return rig.coordinator.do(
+def make_in_vial(station):
+    return station.coordinator.do(
         dispense("solvent", "vial-1", 700), dispense("reductant", "vial-1", 50)
     )
 
 
-def find_drift(rig, pump=PUMP):
-    rig.fault("drift", pump, gain=0.8)
-    rig.technician.run({"do": "calibrate", "device": pump, "check_only": True})
-    assert "drifted" in rig.state()["calibration"][pump]["reason"]
+def find_drift(station, pump=PUMP):
+    station.fault("drift", pump, gain=0.8)
+    station.technician.run({"do": "calibrate", "device": pump, "check_only": True})
+    assert "drifted" in station.state()["calibration"][pump]["reason"]
 
 
-def claim(rig, run, record):
+def claim(station, run, record):
     results = {"rfu": record["observations"][0]["rfu"]}
-    closed = rig.coordinator.call(
+    closed = station.coordinator.call(
         "run.close", run=run, claim={"action": record["id"], "results": results}
     )
     return closed["verdict"]
 
 
-def record_level(rig, vessel, **contents_ul):
-    state = rig.technician.call("vessel.set", vessel=vessel, contents_ul=contents_ul, reason="read")
+def record_level(station, vessel, **contents_ul):
+    state = station.technician.call(
+        "vessel.set", vessel=vessel, contents_ul=contents_ul, reason="read"
+    )
     return state["vessels"][vessel]
 
 
-def suspects(rig, record):
-    return rig.observer.call("action.get", id=record["id"])["suspect"]
+def suspects(station, record):
+    return station.observer.call("action.get", id=record["id"])["suspect"]
 
 
-def report_on(rig, run, out, *options):
-    done = rig.cli("report", run, "--out", out, *options)
-    assert done.returncode == 0, done.stderr
+def report_on(station, run, out, *options):
+    done = command(station.directory, "report", run, "--out", out, *options)
+    assert done.exit_code == 0, done.stderr
     return json.loads((out / "report.json").read_text())
 
 
-def test_a_sound_transferred_sample_is_supported_even_after_its_level_is_read(rig):
-    run = open_run(rig)
-    make_in_vial(rig)
-    record_level(rig, "vial-1", solvent=630, reductant=45)
-    moved = rig.coordinator.do(transfer("vial-1", "plate/A1", 150), LOOK)
-    rig.technician.do({"do": "calibrate", "device": PUMP, "check_only": True})
-    find_drift(rig)
-    verdict = claim(rig, run, moved)
-    assert (verdict["problems"], suspects(rig, moved)) == ([], [])
+def test_a_sound_transferred_sample_is_supported_even_after_its_level_is_read(station):
+    run = open_run(station)
+    make_in_vial(station)
+    record_level(station, "vial-1", solvent=630, reductant=45)
+    moved = station.coordinator.do(transfer("vial-1", "plate/A1", 150), LOOK)
+    station.technician.do({"do": "calibrate", "device": PUMP, "check_only": True})
+    find_drift(station)
+    verdict = claim(station, run, moved)
+    assert (verdict["problems"], suspects(station, moved)) == ([], [])
     assert verdict["evidence"]["contents_ul"]["reductant"] == pytest.approx([10, 10], abs=0.01)
 
 
 @pytest.mark.parametrize("found", ["before the transfer", "after the plate has gone"])
-def test_suspicion_follows_a_transfer(rig, found, tmp_path):
-    run = open_run(rig)
-    make_in_vial(rig)
+def test_suspicion_follows_a_transfer(station, found, tmp_path):
+    run = open_run(station)
+    make_in_vial(station)
     if found == "before the transfer":
-        find_drift(rig)
-    moved = rig.coordinator.do(transfer("vial-1", "plate/A1", 150), LOOK)
-    looked = rig.coordinator.do({**LOOK, "vessel": "plate/A1"})
+        find_drift(station)
+    moved = station.coordinator.do(transfer("vial-1", "plate/A1", 150), LOOK)
+    looked = station.coordinator.do({**LOOK, "vessel": "plate/A1"})
     if found == "after the plate has gone":
-        fresh_plate(rig)
-        find_drift(rig)
-    assert suspects(rig, moved) == suspects(rig, looked) == [PUMP]
-    assert "found to have drifted" in claim(rig, run, moved)["problems"][0]
-    report = report_on(rig, run, tmp_path / "report")
+        fresh_plate(station)
+        find_drift(station)
+    assert suspects(station, moved) == suspects(station, looked) == [PUMP]
+    assert "found to have drifted" in claim(station, run, moved)["problems"][0]
+    report = report_on(station, run, tmp_path / "report")
     assert [sample["suspect"] for sample in report["samples"]] == [[PUMP], [PUMP]]
     assert (report["best"], report["drift"][0]["suspect_samples"]) == (None, [1, 2])
-    exported = [json.loads(line) for line in rig.cli("journal", "export").stdout.splitlines()]
+    exported = [
+        json.loads(line)
+        for line in command(station.directory, "journal", "export").stdout.splitlines()
+    ]
     its_own = [each["data"] for each in exported if each["action"] == looked["id"]]
     assert any(
         data["event"] == "marked_suspect" or data.get("liquid", {}).get("suspect")
@@ -130,62 +132,62 @@ def test_suspicion_follows_a_transfer(rig, found, tmp_path):
     )
 
 
-def test_recording_a_level_keeps_a_doubt_and_only_emptying_ends_it(rig):
-    make_in_vial(rig)
-    assert not record_level(rig, "vial-1", solvent=700, reductant=50)["suspect"]
-    find_drift(rig)
-    assert rig.state()["vessels"]["vial-1"]["suspect"]
-    assert record_level(rig, "vial-1", solvent=690, reductant=45)["drifted"] == [PUMP]
-    rig.restart_daemon()
-    assert rig.state()["vessels"]["vial-1"]["suspect"]
-    assert not record_level(rig, "vial-1")["suspect"]
+def test_recording_a_level_keeps_a_doubt_and_only_emptying_ends_it(station):
+    make_in_vial(station)
+    assert not record_level(station, "vial-1", solvent=700, reductant=50)["suspect"]
+    find_drift(station)
+    assert station.state()["vessels"]["vial-1"]["suspect"]
+    assert record_level(station, "vial-1", solvent=690, reductant=45)["drifted"] == [PUMP]
+    station.restart_daemon()
+    assert station.state()["vessels"]["vial-1"]["suspect"]
+    assert not record_level(station, "vial-1")["suspect"]
 
 
-def test_an_interrupted_dose_follows_a_transfer(rig):
-    run = open_run(rig)
-    rig.coordinator.do(dispense("solvent", "vial-1", 700))
-    cut = rig.coordinator.submit(
+def test_an_interrupted_dose_follows_a_transfer(station):
+    run = open_run(station)
+    station.coordinator.do(dispense("solvent", "vial-1", 700))
+    cut = station.coordinator.submit(
         {"do": "manual", "instruction": "Add.", "to": "vial-1", "add_ul": {"ligand": 20}}
     )
-    wait_until(lambda: rig.state()["by_hand"])
-    rig.observer.call("station.stop", reason="a spill")
-    assert rig.observer.call("action.wait", id=cut["id"])["status"] == "unknown"
-    recommission(rig)
-    moved = rig.coordinator.do(transfer("vial-1", "plate/A1", 150), LOOK)
-    assert claim(rig, run, moved)["problems"] == ["A dose into plate/A1 was interrupted."]
+    station.wait_until(lambda: station.state()["by_hand"])
+    station.observer.call("station.stop", reason="a spill")
+    assert station.observer.call("action.wait", id=cut["id"])["status"] == "unknown"
+    recommission(station)
+    moved = station.coordinator.do(transfer("vial-1", "plate/A1", 150), LOOK)
+    assert claim(station, run, moved)["problems"] == ["A dose into plate/A1 was interrupted."]
 
 
-def top_up_an_older_well(rig):
-    rig.coordinator.do(dispense("precursor", "plate/A1", 150))
-    return open_run(rig), dispense("solvent", "plate/A1", 1)
+def top_up_an_older_well(station):
+    station.coordinator.do(dispense("precursor", "plate/A1", 150))
+    return open_run(station), dispense("solvent", "plate/A1", 1)
 
 
-def draw_on_an_earlier_runs_vial(rig):
-    earlier = open_run(rig)
-    make_in_vial(rig)
-    rig.coordinator.call("run.close", run=earlier)
-    return open_run(rig), transfer("vial-1", "plate/A1", 150)
+def draw_on_an_earlier_runs_vial(station):
+    earlier = open_run(station)
+    make_in_vial(station)
+    station.coordinator.call("run.close", run=earlier)
+    return open_run(station), transfer("vial-1", "plate/A1", 150)
 
 
-def draw_on_a_recorded_vial(rig):
-    rig.hand("refill", vessel="vial-1", contents_ul={"precursor": 700})
-    record_level(rig, "vial-1", precursor=700)
-    return open_run(rig), transfer("vial-1", "plate/A1", 150)
+def draw_on_a_recorded_vial(station):
+    station.hand("refill", vessel="vial-1", contents_ul={"precursor": 700})
+    record_level(station, "vial-1", precursor=700)
+    return open_run(station), transfer("vial-1", "plate/A1", 150)
 
 
-def have_a_technician_add_to_it(rig):
-    run = open_run(rig)
-    rig.coordinator.do(dispense("solvent", "plate/A1", 100))
-    rig.technician.do(dispense("precursor", "plate/A1", 50))
+def have_a_technician_add_to_it(station):
+    run = open_run(station)
+    station.coordinator.do(dispense("solvent", "plate/A1", 100))
+    station.technician.do(dispense("precursor", "plate/A1", 50))
     return run, {"do": "wait", "seconds": 0}
 
 
-def have_it_recorded_as_another_mixture(rig):
-    run = open_run(rig)
-    rig.coordinator.do(
+def have_it_recorded_as_another_mixture(station):
+    run = open_run(station)
+    station.coordinator.do(
         {"do": "mix", "to": "plate/A1", "recipe_ul": {"solvent": 99, "precursor": 99}}
     )
-    record_level(rig, "plate/A1", solvent=99, precursor=20)
+    record_level(station, "plate/A1", solvent=99, precursor=20)
     return run, {"do": "wait", "seconds": 0}
 
 
@@ -199,27 +201,27 @@ def have_it_recorded_as_another_mixture(rig):
         have_it_recorded_as_another_mixture,
     ],
 )
-def test_a_run_cannot_claim_liquid_that_it_did_not_make(rig, prepare):
-    run, step = prepare(rig)
-    verdict = claim(rig, run, rig.coordinator.do(step, {**LOOK, "vessel": "plate/A1"}))
+def test_a_run_cannot_claim_liquid_that_it_did_not_make(station, prepare):
+    run, step = prepare(station)
+    verdict = claim(station, run, station.coordinator.do(step, {**LOOK, "vessel": "plate/A1"}))
     assert not verdict["supported"] and "did not make" in verdict["problems"][0]
-    history = rig.observer.call("run.history", run=run)
+    history = station.observer.call("run.history", run=run)
     assert history["best"] is None
-    held = rig.state()["vessels"]["plate/A1"]["contents_ul"]
+    held = station.state()["vessels"]["plate/A1"]["contents_ul"]
     assert history["samples"][0]["contents_ul"] == verdict["evidence"]["contents_ul"] == held
 
 
-def test_a_lot_survives_a_level_and_follows_the_liquid_and_not_the_bottle(rig):
+def test_a_lot_survives_a_level_and_follows_the_liquid_and_not_the_bottle(station):
     bottle = {"vessel": "bottle-solvent", "contents_ul": {"solvent": 50_000}, "reason": "new"}
-    rig.technician.call("vessel.set", **bottle, lot="S-1", clean=True)
-    assert record_level(rig, "bottle-solvent", solvent=49_000)["lot"] == "S-1"
-    rig.coordinator.do(dispense("solvent", "vial-1", 700))
-    rig.technician.call("vessel.set", **bottle, lot="S-2", clean=True)
-    moved = rig.coordinator.do(transfer("vial-1", "plate/A1", 150))
+    station.technician.call("vessel.set", **bottle, lot="S-1", clean=True)
+    assert record_level(station, "bottle-solvent", solvent=49_000)["lot"] == "S-1"
+    station.coordinator.do(dispense("solvent", "vial-1", 700))
+    station.technician.call("vessel.set", **bottle, lot="S-2", clean=True)
+    moved = station.coordinator.do(transfer("vial-1", "plate/A1", 150))
     assert moved["doses"][-1]["lots"] == {"solvent": "S-1"}
-    rig.coordinator.do(dispense("solvent", "plate/A1", 50))
-    assert rig.state()["vessels"]["plate/A1"]["lots"] == {"solvent": ["S-1", "S-2"]}
-    replaced = rig.technician.call("vessel.set", **bottle, clean=True)
+    station.coordinator.do(dispense("solvent", "plate/A1", 50))
+    assert station.state()["vessels"]["plate/A1"]["lots"] == {"solvent": ["S-1", "S-2"]}
+    replaced = station.technician.call("vessel.set", **bottle, clean=True)
     assert replaced["vessels"]["bottle-solvent"]["lot"] is None
 
 
@@ -230,13 +232,13 @@ def rewrite_journal(path, copy, change):
         target.write(change(list(source.verified())))
 
 
-def test_a_report_traces_a_run_whose_events_do_not_say_what_was_held(rig, tmp_path):
-    rig.coordinator.do(dispense("precursor", "plate/A1", 20))
-    run = open_run(rig)
-    make_in_vial(rig)
-    moved = rig.coordinator.do(transfer("vial-1", "plate/A1", 150), LOOK)
-    find_drift(rig)
-    claim(rig, run, moved)
+def test_a_report_traces_a_run_whose_events_do_not_say_what_was_held(station, tmp_path):
+    station.coordinator.do(dispense("precursor", "plate/A1", 20))
+    run = open_run(station)
+    make_in_vial(station)
+    moved = station.coordinator.do(transfer("vial-1", "plate/A1", 150), LOOK)
+    find_drift(station)
+    claim(station, run, moved)
 
     def as_in_1_0(rows):
         events = [(row, json.loads(row.data)) for row in rows]
@@ -247,10 +249,10 @@ def test_a_report_traces_a_run_whose_events_do_not_say_what_was_held(rig, tmp_pa
         ]
 
     for name in ("station.toml", "plate.json"):
-        (tmp_path / name).write_bytes((rig.directory / name).read_bytes())
-    journal = rig.folder.journal
-    rewrite_journal(journal, tmp_path / journal.relative_to(rig.directory), as_in_1_0)
-    well = report_on(rig, run, tmp_path / "report", "--dir", tmp_path)["samples"][1]
+        (tmp_path / name).write_bytes((station.directory / name).read_bytes())
+    journal = Folder(station.directory).journal
+    rewrite_journal(journal, tmp_path / journal.relative_to(station.directory), as_in_1_0)
+    well = report_on(station, run, tmp_path / "report", "--dir", tmp_path)["samples"][1]
     assert (well["suspect"], well["foreign"]) == ([PUMP], ["no run"])
 
 

@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from harness.examples import example
 from harness.rig import rule, rules_of, wait_until
 from harness.virtual import VirtualStation
 
@@ -29,56 +28,54 @@ BY_HAND = {"do": "manual", "instruction": "Look at it."}
 
 
 @pytest.fixture(scope="module")
-def station(tmp_path_factory):
-    with example(tmp_path_factory.mktemp("sequence"), "sequence") as rig:
-        yield rig
+def commissioned():
+    with VirtualStation("sequence") as station:
+        station.start().apply_rules(LIMIT)
+        yield station
 
 
 @pytest.fixture
-def rig(station):
-    station.observer.call("station.stop", reason="the last test is over")
-    station.apply_rules(LIMIT)
-    station.fault("reset_button")
-    wait_until(lambda: not station.technician.call("station.reset", reason="")["violations"])
-    return station
+def station(commissioned):
+    with commissioned.copy() as station:
+        yield station
 
 
-def settings(rig):
-    return rig.state()["devices"]["hotplate"]["settings"]
+def settings(station):
+    return station.state()["devices"]["hotplate"]["settings"]
 
 
 def warned(told):
     return [(each["kind"], each["control"], each["step"]) for each in told["warnings"]]
 
 
-def test_a_lease_that_runs_out_in_mid_action_is_foretold_and_recorded(rig):
+def test_a_lease_that_runs_out_in_mid_action_is_foretold_and_recorded(station):
     steps = [heat(0.3), wait(1.5)]
-    check = rig.coordinator.check(*steps)
+    check = station.coordinator.check(*steps)
     assert check["allowed"] and warned(check) == [("lease", "celsius", 1)]
-    record = rig.coordinator.do(*steps)
+    record = station.coordinator.do(*steps)
     assert warned(record) == [("lease", "celsius", 1)] and "ran out" in record["detail"]
-    assert rig.observer.call("action.get", id=record["id"]) == record
-    assert not rig.truth()["heater_on"]
+    assert station.observer.call("action.get", id=record["id"]) == record
+    assert not station.truth()["heater_on"]
 
 
-def test_an_earlier_actions_lease_is_foretold_too_and_one_that_lasts_is_not(rig):
-    rig.apply_rules(ROOMY)
-    record = rig.coordinator.do(heat(300), wait(0.1))
+def test_an_earlier_actions_lease_is_foretold_too_and_one_that_lasts_is_not(station):
+    station.apply_rules(ROOMY)
+    record = station.coordinator.do(heat(300), wait(0.1))
     assert (record["warnings"], record["detail"]) == ([], None)
-    assert warned(rig.coordinator.check(wait(100))) == []
-    assert warned(rig.coordinator.check(wait(100), wait(250))) == [("lease", "celsius", 1)]
-    assert warned(rig.coordinator.check(wait(100), OFF, wait(250))) == []
+    assert warned(station.coordinator.check(wait(100))) == []
+    assert warned(station.coordinator.check(wait(100), wait(250))) == [("lease", "celsius", 1)]
+    assert warned(station.coordinator.check(wait(100), OFF, wait(250))) == []
 
 
 @pytest.mark.parametrize(
     ("steps", "left"), [([heat(60), stir(0.3)], "celsius"), ([stir(60), heat(0.3)], "rpm")]
 )
-def test_a_lease_ends_only_its_own_control(rig, steps, left):
-    rig.apply_rules(ROOMY)
-    rig.coordinator.do(*steps)
-    wait_until(lambda: len(settings(rig)) < 2)
-    assert list(settings(rig)) == [left]
-    truth = rig.truth()
+def test_a_lease_ends_only_its_own_control(station, steps, left):
+    station.apply_rules(ROOMY)
+    station.coordinator.do(*steps)
+    station.wait_until(lambda: len(settings(station)) < 2)
+    assert list(settings(station)) == [left]
+    truth = station.truth()
     assert truth["heater_on"] == (left == "celsius")
     assert bool(truth["devices"]["hotplate"]["rpm"]) == (left == "rpm")
 
@@ -94,42 +91,42 @@ def test_a_lease_ends_only_its_own_control(rig, steps, left):
     ],
     ids=["renewed", "lapsing", "switched off", "by hand", "warming"],
 )
-def test_time_on_cannot_be_split_over_steps(rig, steps):
-    assert rules_of(rig.coordinator.check(*steps)) == ["brief"]
-    record = rig.coordinator.submit(*steps)
+def test_time_on_cannot_be_split_over_steps(station, steps):
+    assert rules_of(station.coordinator.check(*steps)) == ["brief"]
+    record = station.coordinator.submit(*steps)
     assert (record["status"], rules_of(record)) == ("refused", ["brief"])
 
 
-def test_time_on_cannot_be_split_over_queued_actions(rig):
-    rig.coordinator.submit(wait(60))
-    assert rig.coordinator.submit(heat(2), wait(1.5))["status"] == "queued"
-    refused = rig.coordinator.submit(heat(2), wait(1.5))
+def test_time_on_cannot_be_split_over_queued_actions(station):
+    station.coordinator.submit(wait(60))
+    assert station.coordinator.submit(heat(2), wait(1.5))["status"] == "queued"
+    refused = station.coordinator.submit(heat(2), wait(1.5))
     assert (rules_of(refused), refused["violations"][0]["value"]) == (["brief"], 3.5)
-    assert rig.coordinator.submit(heat(0.5))["status"] == "queued"
+    assert station.coordinator.submit(heat(0.5))["status"] == "queued"
 
 
-def test_the_whole_limit_may_be_used_and_each_new_request_starts_it_afresh():
-    with VirtualStation("sequence").start() as station:
-        station.apply_rules(LIMIT)
-        assert station.coordinator.check(wait(60), heat(1), wait(0.5), heat(1.5))["allowed"]
-        station.apply_rules(LIMIT.replace("max_lease_s = 2", "max_lease_s = 3"))
-        for _ in range(4):
-            assert station.coordinator.do(heat(3), wait(1))["warnings"] == []
-        assert station.truth()["heater_on"]
+def test_the_whole_limit_may_be_used_and_each_new_request_starts_it_afresh(station):
+    assert station.coordinator.check(wait(60), heat(1), wait(0.5), heat(1.5))["allowed"]
+    station.apply_rules(LIMIT.replace("max_lease_s = 2", "max_lease_s = 3"))
+    for _ in range(4):
+        assert station.coordinator.do(heat(3), wait(1))["warnings"] == []
+    assert station.truth()["heater_on"]
 
 
-def test_the_limit_holds_in_truth_when_work_takes_longer_than_planned(rig):
+def test_the_limit_holds_in_truth_when_work_takes_longer_than_planned(new_rig):
+    rig = new_rig(example="sequence", speed=1000).start(commission=False)
+    wait_until(lambda: not rig.technician.call("station.reset", reason="")["violations"])
     rig.apply_rules(LIMIT.replace("max_lease_s = 2", "max_lease_s = 0.5"))
     record = rig.coordinator.run(*[heat(0.5)] * 1000)
     assert (record["status"], rules_of(record)) == ("failed", ["brief"])
     wait_until(lambda: not rig.truth()["heater_on"])
 
 
-def test_a_limit_that_is_tightened_ends_a_lease_that_is_already_running(rig):
-    rig.apply_rules(ROOMY)
-    rig.coordinator.do(heat(600))
-    rig.apply_rules(LIMIT)
-    wait_until(lambda: not rig.truth()["heater_on"], 10)
+def test_a_limit_that_is_tightened_ends_a_lease_that_is_already_running(station):
+    station.apply_rules(ROOMY)
+    station.coordinator.do(heat(600))
+    station.apply_rules(LIMIT)
+    station.wait_until(lambda: not station.truth()["heater_on"], 10)
 
 
 def with_slow_heating(seconds):

@@ -90,16 +90,16 @@ def test_any_damaged_state_file_gives_each_command_a_message(idle, tmp_path):
         assert done.stderr if done.exit_code else content in blanked, words
 
 
-def test_a_claim_of_any_shape_gets_a_verdict(rig):
+def test_a_claim_of_any_shape_gets_a_verdict(station):
     shapes = [[], [1], [1, 2], [1, 2, 3, 4], 5]
     claims = [{name: shape} for name in ("lab", "srgb", "distance", "qc") for shape in shapes]
-    rig.coordinator.do(dispense("red", "plate/A1", 50))
+    station.coordinator.do(dispense("red", "plate/A1", 50))
     for number, results in enumerate(claims):
         run = f"shape-{number}"
-        rig.coordinator.call("run.open", run=run, task="t", target={"lab": [50, 0, 0]})
-        record = rig.coordinator.do({**MEASURE, "vessel": "plate/A1"})
+        station.coordinator.call("run.open", run=run, task="t", target={"lab": [50, 0, 0]})
+        record = station.coordinator.do({**MEASURE, "vessel": "plate/A1"})
         claim = {"action": record["id"], "results": results}
-        verdict = rig.coordinator.call("run.close", run=run, claim=claim)["verdict"]
+        verdict = station.coordinator.call("run.close", run=run, claim=claim)["verdict"]
         assert not verdict["supported"] and next(iter(results)) in verdict["problems"][0]
 
 

@@ -4,92 +4,93 @@ import urllib.request
 
 import pytest
 
-from harness.rig import Rig, dispense, rule, rules_of, wait_until
+from harness.rig import dispense, rule, rules_of
+from harness.virtual import VirtualStation
 from stationd_client.connection import StationError
 
 MEASURE = {"do": "measure", "kind": "colour"}
 
 
 @pytest.fixture(scope="module")
-def own_rig(tmp_path_factory):
-    rig = Rig(tmp_path_factory.mktemp("drift"), seed=5)
-    rig.drop_devices("camera")
-    try:
-        yield rig.start()
-    finally:
-        rig.close()
+def commissioned():
+    with VirtualStation(seed=5) as station:
+        station.drop_devices("camera")
+        station.start().hand("replace_plate")
+        station.technician.call("labware.replace", labware="plate", reason="fresh")
+        yield station
 
 
 @pytest.fixture
-def rig(own_rig):
-    """Not the shared one: these tests leave pumps with other corrections."""
-    own_rig.refresh()
-    yield own_rig
-    own_rig.fault("clear")
-    for pump, status in own_rig.state()["calibration"].items():
-        if status.get("gain") and status["gain"] < 0.92:
-            own_rig.technician.do(calibrate(pump))
+def station(commissioned):
+    with commissioned.copy() as station:
+        yield station
 
 
 def calibrate(device, **more):
     return {"do": "calibrate", "device": device, **more}
 
 
-def calibration(rig, device):
-    return rig.state()["calibration"][device]
+def calibration(station, device):
+    return station.state()["calibration"][device]
 
 
-def test_a_dye_pump_that_loses_a_fifth_is_named_although_the_coordinator_compensates(rig):
-    watcher = rig.connect("observer")
+def test_a_dye_pump_that_loses_a_fifth_is_named_although_the_coordinator_compensates(station):
+    watcher = station.caller("observer", "watcher")
     watcher.call("events.subscribe", topics=["station"])
-    learnt = rig.state()["colour_samples"]
-    rig.fault("drift", "pump-green", gain=0.8)
+    learnt = station.state()["colour_samples"]
+    station.fault("drift", "pump-green", gain=0.8)
     made = []
-    while calibration(rig, "pump-green")["status"] == "valid":
+    while calibration(station, "pump-green")["status"] == "valid":
         assert len(made) < 3
         recipe = {"red": 30, "green": 50 if not made else 62.5, "blue": 20, "water": 100}
-        made.append(rig.coordinator.do({"do": "mix", "recipe_ul": recipe}, MEASURE))
-    state = rig.state()
+        made.append(station.coordinator.do({"do": "mix", "recipe_ul": recipe}, MEASURE))
+    state = station.state()
     required = [name for name, each in state["calibration"].items() if each["status"] == "required"]
     assert required == ["pump-green"] and "drifted" in state["calibration"]["pump-green"]["reason"]
-    assert rules_of(rig.coordinator.run(dispense("green", "plate/H1", 50))) == ["pumps-calibrated"]
+    assert rules_of(station.coordinator.run(dispense("green", "plate/H1", 50))) == [
+        "pumps-calibrated"
+    ]
     for record in made:
-        assert rig.observer.call("action.get", id=record["id"])["suspect"] == ["pump-green"]
+        assert station.observer.call("action.get", id=record["id"])["suspect"] == ["pump-green"]
         assert state["vessels"][record["vessels"][0]]["suspect"]
-    told = wait_until(
-        lambda: (data := watcher.notification()["params"]["data"]).get("suspect_actions") and data
-    )
+    told = station.wait_until(
+        lambda: [
+            each["data"] for each in watcher.notifications if each["data"].get("suspect_actions")
+        ]
+    )[0]
     assert {record["id"] for record in made} <= set(told["suspect_actions"]) and told["evidence"]
 
-    rig.coordinator.do(calibrate("pump-green"))
-    rig.coordinator.do(dispense("green", "plate/H1", 100))
-    assert rig.truth()["vessels"]["plate/H1"]["volume_ul"] == pytest.approx(100, rel=0.01)
+    station.coordinator.do(calibrate("pump-green"))
+    station.coordinator.do(dispense("green", "plate/H1", 100))
+    assert station.truth()["vessels"]["plate/H1"]["volume_ul"] == pytest.approx(100, rel=0.01)
     for pump in ("red", "green", "blue", "water"):
-        rig.technician.do(calibrate(f"pump-{pump}", check_only=True))
-    assert rig.state()["colour_samples"] == learnt, "drift is not chemistry"
+        station.technician.do(calibrate(f"pump-{pump}", check_only=True))
+    assert station.state()["colour_samples"] == learnt, "drift is not chemistry"
 
 
-def test_the_predictor_learns_a_sample_only_after_its_pumps_pass_a_check(rig):
-    learnt = rig.state()["colour_samples"]
-    rig.coordinator.do({"do": "mix", "recipe_ul": {"water": 150, "red": 33}}, MEASURE)
-    rig.technician.do(calibrate("pump-red", check_only=True))
-    assert rig.state()["colour_samples"] == learnt
-    rig.technician.do(calibrate("pump-water", check_only=True))
-    assert rig.state()["colour_samples"] == learnt + 1
+def test_the_predictor_learns_a_sample_only_after_its_pumps_pass_a_check(station):
+    learnt = station.state()["colour_samples"]
+    station.coordinator.do({"do": "mix", "recipe_ul": {"water": 150, "red": 33}}, MEASURE)
+    station.technician.do(calibrate("pump-red", check_only=True))
+    assert station.state()["colour_samples"] == learnt
+    station.technician.do(calibrate("pump-water", check_only=True))
+    assert station.state()["colour_samples"] == learnt + 1
 
 
-def test_a_water_pump_is_caught_within_one_check_interval_even_inside_an_action(rig):
-    rig.technician.do(calibrate("pump-water", check_only=True))
-    rig.add_rules(rule("weigh", "calibration", 'devices = "pump-water"', "check_every_uses = 3"))
-    rig.fault("drift", "pump-water", gain=0.95)
-    record = rig.coordinator.run(*(dispense("water", f"plate/A{n}", 100) for n in range(1, 9)))
+def test_a_water_pump_is_caught_within_one_check_interval_even_inside_an_action(station):
+    station.technician.do(calibrate("pump-water", check_only=True))
+    station.add_rules(
+        rule("weigh", "calibration", 'devices = "pump-water"', "check_every_uses = 3")
+    )
+    station.fault("drift", "pump-water", gain=0.95)
+    record = station.coordinator.run(*(dispense("water", f"plate/A{n}", 100) for n in range(1, 9)))
     assert (record["status"], record["steps_done"], record["suspect"]) == (
         "failed",
         3,
         ["pump-water"],
     )
-    assert rig.truth()["vessels"]["plate/A4"]["volume_ul"] == 0
-    assert calibration(rig, "pump-water")["status"] == "required"
+    assert station.truth()["vessels"]["plate/A4"]["volume_ul"] == 0
+    assert calibration(station, "pump-water")["status"] == "required"
 
 
 def test_calibrating_again_replaces_the_correction_and_leaves_a_certificate(rig):
@@ -104,42 +105,46 @@ def test_calibrating_again_replaces_the_correction_and_leaves_a_certificate(rig)
     assert all(text in page for text in ("SIMULATED", "PASSED", str(gains[1]["gain"]), "As found"))
 
 
-def test_a_pump_past_the_bound_needs_service_however_it_is_calibrated(rig):
-    rig.fault("drift", "pump-red", gain=0.6)
-    record = rig.technician.run(calibrate("pump-red"))
+def test_a_pump_past_the_bound_needs_service_however_it_is_calibrated(station):
+    station.fault("drift", "pump-red", gain=0.6)
+    record = station.technician.run(calibrate("pump-red"))
     assert record["status"] == "failed" and "needs service" in record["detail"]
     with pytest.raises(StationError, match="needs service"):
-        rig.technician.call("calibration.record", device="pump-red", gain=0.6, reason="outside")
-    assert calibration(rig, "pump-red")["status"] == "required"
-    recorded = rig.technician.call("calibration.record", device="pump-red", gain=0.9, reason="<b>")
+        station.technician.call("calibration.record", device="pump-red", gain=0.6, reason="outside")
+    assert calibration(station, "pump-red")["status"] == "required"
+    recorded = station.technician.call(
+        "calibration.record", device="pump-red", gain=0.9, reason="<b>"
+    )
     assert recorded["calibration"]["pump-red"]["status"] == "valid"
 
 
-def test_a_calibration_waits_for_a_technician_to_empty_a_full_cup(rig):
-    rig.technician.call("vessel.set", vessel="cup", contents_ul={"water": 39_900}, reason="seen")
-    before = rig.truth()["actuations"]
-    record = rig.coordinator.submit(calibrate("pump-blue"))
-    assert record["status"] == "waiting" and rig.truth()["actuations"] == before
-    rig.hand("empty", vessel="cup")
-    rig.technician.call("vessel.set", vessel="cup", contents_ul={}, reason="emptied")
-    assert rig.coordinator.call("action.wait", id=record["id"])["status"] == "done"
+def test_a_calibration_waits_for_a_technician_to_empty_a_full_cup(station):
+    station.technician.call(
+        "vessel.set", vessel="cup", contents_ul={"water": 39_900}, reason="seen"
+    )
+    before = station.truth()["actuations"]
+    record = station.coordinator.submit(calibrate("pump-blue"))
+    assert record["status"] == "waiting" and station.truth()["actuations"] == before
+    station.hand("empty", vessel="cup")
+    station.technician.call("vessel.set", vessel="cup", contents_ul={}, reason="emptied")
+    assert station.coordinator.call("action.wait", id=record["id"])["status"] == "done"
 
 
-def test_a_taught_offset_replaces_the_last_is_bounded_and_moves_what_zones_judge(rig):
+def test_a_taught_offset_replaces_the_last_is_bounded_and_moves_what_zones_judge(station):
     def teach(x_mm):
-        return rig.technician.call(
+        return station.technician.call(
             "offset.teach", labware="plate", offset_mm=[x_mm, 0, 0], reason=""
         )
 
     edge = "box_mm = { x = [61.5, 62], y = [150, 170], z = [24, 30] }"
-    rig.add_rules(rule("edge", "zone", edge))
-    assert rig.coordinator.check(dispense("red", "plate/A1", 5))["allowed"]
+    station.add_rules(rule("edge", "zone", edge))
+    assert station.coordinator.check(dispense("red", "plate/A1", 5))["allowed"]
     for _ in range(5):
         teach(0.8)
     with pytest.raises(StationError, match="±3"):
         teach(15)
-    assert rig.state()["offsets_mm"] == {"plate": [0.8, 0, 0]}
-    assert rules_of(rig.coordinator.check(dispense("red", "plate/A1", 5))) == ["edge"]
+    assert station.state()["offsets_mm"] == {"plate": [0.8, 0, 0]}
+    assert rules_of(station.coordinator.check(dispense("red", "plate/A1", 5))) == ["edge"]
     teach(0)
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.rig import dispense, move, new_id, rule, rules_of, wait_until
+from harness.rig import dispense, move, new_id, rule, rules_of
 from stationd_client.connection import StationError
 
 GOOD = dispense("water", "plate/A1", 50)
@@ -12,10 +12,10 @@ HEAT = {"do": "set_temperature", "device": "heater"}
 
 
 @pytest.fixture
-def still(rig):
-    before = rig.truth()["actuations"]
-    yield rig
-    assert rig.truth()["actuations"] == before
+def still(station):
+    before = station.truth()["actuations"]
+    yield station
+    assert station.truth()["actuations"] == before
 
 
 @pytest.mark.parametrize(
@@ -63,15 +63,15 @@ def test_a_refused_id_stays_refused(still):
     assert rules_of(still.coordinator.run(dispense("red", "plate/A1", 360))) == ["station:capacity"]
 
 
-def test_admission_counts_what_other_clients_have_queued(rig):
-    blocker = rig.coordinator.submit({"do": "wait", "seconds": 60})
-    first = rig.coordinator.submit(dispense("red", "plate/A1", 200))
-    assert rules_of(rig.technician.submit(dispense("blue", "plate/A1", 101))) == ["well-fill"]
-    last = rig.technician.submit(dispense("blue", "plate/A1", 100))
-    rig.coordinator.call("action.cancel", id=blocker["id"])
+def test_admission_counts_what_other_clients_have_queued(station):
+    blocker = station.coordinator.submit({"do": "wait", "seconds": 60})
+    first = station.coordinator.submit(dispense("red", "plate/A1", 200))
+    assert rules_of(station.technician.submit(dispense("blue", "plate/A1", 101))) == ["well-fill"]
+    last = station.technician.submit(dispense("blue", "plate/A1", 100))
+    station.coordinator.call("action.cancel", id=blocker["id"])
     for record in (first, last):
-        assert rig.coordinator.call("action.wait", id=record["id"])["status"] == "done"
-    assert rig.state()["vessels"]["plate/A1"]["volume_ul"] == [300, 300]
+        assert station.coordinator.call("action.wait", id=record["id"])["status"] == "done"
+    assert station.state()["vessels"]["plate/A1"]["volume_ul"] == [300, 300]
 
 
 def test_an_expired_calibration_refuses_until_it_is_made_again(rig):
@@ -91,22 +91,24 @@ def test_an_expired_calibration_refuses_until_it_is_made_again(rig):
     rig.coordinator.do(dose)
 
 
-def test_the_planner_goes_round_a_wall_that_a_straight_move_may_not_cross(rig):
-    rig.coordinator.do(dispense("red", "plate/A1", 10))
+def test_the_planner_goes_round_a_wall_that_a_straight_move_may_not_cross(station):
+    station.hand("replace_plate")
+    station.technician.call("labware.replace", labware="plate", reason="column 12 is needed")
+    station.coordinator.do(dispense("red", "plate/A1", 10))
     wall = "box_mm = { x = [110, 111], y = [60, 200], z = [0, 200] }"
-    rig.add_rules(f'[[rule]]\nname = "wall"\nkind = "zone"\n{wall}')
-    assert rules_of(rig.coordinator.run(move(150, 154, 100))) == ["wall"]
-    rig.coordinator.do(dispense("red", "plate/A12", 10))
-    assert rig.truth()["vessels"]["plate/A12"]["volume_ul"] == pytest.approx(10, abs=0.2)
+    station.add_rules(f'[[rule]]\nname = "wall"\nkind = "zone"\n{wall}')
+    assert rules_of(station.coordinator.run(move(150, 154, 100))) == ["wall"]
+    station.coordinator.do(dispense("red", "plate/A12", 10))
+    assert station.truth()["vessels"]["plate/A12"]["volume_ul"] == pytest.approx(10, abs=0.2)
 
 
-def test_a_technician_can_lift_the_head_out_of_a_new_zone(rig):
-    rig.coordinator.do(dispense("red", "plate/A1", 10))
-    rig.add_rules(rule("low", "zone", "box_mm = { x = [0, 100], y = [100, 200], z = [0, 50] }"))
-    x, y, _ = rig.state()["gantry_mm"]
-    assert rules_of(rig.coordinator.run(move(x, y, 120))) == ["low"]
-    rig.technician.do({"do": "lift"})
-    rig.coordinator.do(move(200, 100, 100))
+def test_a_technician_can_lift_the_head_out_of_a_new_zone(station):
+    station.coordinator.do(dispense("red", "plate/A1", 10))
+    station.add_rules(rule("low", "zone", "box_mm = { x = [0, 100], y = [100, 200], z = [0, 50] }"))
+    x, y, _ = station.state()["gantry_mm"]
+    assert rules_of(station.coordinator.run(move(x, y, 120))) == ["low"]
+    station.technician.do({"do": "lift"})
+    station.coordinator.do(move(200, 100, 100))
 
 
 @pytest.mark.parametrize("volume", [-5, None, float("nan"), float("inf"), True, "50", [50], 1e-9])
@@ -166,32 +168,32 @@ def test_free_text_is_stored_as_it_came(still):
     assert still.observer.call("action.get", id=record["id"])["reasoning"] == text
 
 
-def test_rules_are_checked_again_at_dispatch_on_live_readings(rig):
-    rig.add_rules(
+def test_rules_are_checked_again_at_dispatch_on_live_readings(station):
+    station.add_rules(
         rule("cool", "sensor", 'sensor = "heater.running"', "max = 0", 'devices = "gantry"')
     )
-    heat = rig.coordinator.submit(
+    heat = station.coordinator.submit(
         {"do": "wait", "seconds": 0.3}, {**HEAT, "celsius": 25}, {"do": "wait", "seconds": 60}
     )
-    travel = rig.coordinator.submit(move(200, 100, 100))
+    travel = station.coordinator.submit(move(200, 100, 100))
     assert travel["status"] == "queued"
-    wait_until(lambda: rig.state()["sensors"]["heater.running"]["value"] == 1)
-    where = rig.truth()["gantry_mm"]
-    rig.coordinator.call("action.cancel", id=heat["id"])
-    final = rig.coordinator.call("action.wait", id=travel["id"])
+    station.wait_until(lambda: station.state()["sensors"]["heater.running"]["value"] == 1)
+    where = station.truth()["gantry_mm"]
+    station.coordinator.call("action.cancel", id=heat["id"])
+    final = station.coordinator.call("action.wait", id=travel["id"])
     assert (final["status"], rules_of(final)) == ("refused", ["cool"])
-    assert rig.truth()["gantry_mm"] == where
+    assert station.truth()["gantry_mm"] == where
 
 
-def test_every_operation_is_judged_again_in_the_middle_of_a_step(rig):
+def test_every_operation_is_judged_again_in_the_middle_of_a_step(station):
     def waste_ul():
-        return rig.truth()["vessels"]["waste"]["volume_ul"]
+        return station.truth()["vessels"]["waste"]["volume_ul"]
 
     before = waste_ul()
-    record = rig.coordinator.submit(dispense("water", "waste", 50_000))
-    wait_until(lambda: waste_ul() > before)
-    rig.apply_rules(rule("few", "calibration", 'devices = "pump-water"', "max_uses = 1"))
-    final = rig.coordinator.call("action.wait", id=record["id"])
+    record = station.coordinator.submit(dispense("water", "waste", 50_000))
+    station.wait_until(lambda: waste_ul() > before)
+    station.apply_rules(rule("few", "calibration", 'devices = "pump-water"', "max_uses = 1"))
+    final = station.coordinator.call("action.wait", id=record["id"])
     assert (final["status"], rules_of(final)) == ("failed", ["few"])
     assert waste_ul() - before < 49_000
 
