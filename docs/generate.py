@@ -222,7 +222,7 @@ def pages():
             f"{', '.join(map(link, ('Record', 'Observation', 'Violation', 'Check', 'State')))}, "
             f"{link('Description')} and {link('Run')}.",
             "A later release may add keys and values. `protocol.describe` also says which keys may "
-            "be left out. Two numbers for one quantity are its least and its most.",
+            "be left out. A volume, mass or temperature that is two numbers is a range.",
             *result_sections(),
         ],
         "rules.md": [
