@@ -39,6 +39,12 @@ def test_links_lead_somewhere(page):
     assert not broken
 
 
+def test_the_readme_links_every_page():
+    readme = (CHECKOUT / "README.md").read_text()
+    paths = (page.relative_to(CHECKOUT) for page in DOCS.rglob("*.md"))
+    assert [path for path in paths if f"]({path}" not in readme] == []
+
+
 def test_the_reference_is_current():
     written = {page.name: page.read_text() for page in generate.FOLDER.iterdir()}
     assert written == generate.pages(), "run `make docs`"
