@@ -149,7 +149,7 @@ async def fill_in(page, entries):
     """A label with no value is ticked."""
     form = page.locator(".rule-form")
     for label, value in entries.items():
-        if label in ("It is about", "Sensor"):
+        if label in ("It is about", "Sensor", "Reagent or class", "Only after"):
             await (
                 form.locator(".field:visible", has_text=label)
                 .locator("select")
@@ -176,6 +176,7 @@ BOX = {
     for axis in ("x (rightwards)", "y (backwards)", "z (upwards)")
     for end, value in (("from", 1), ("to", 2.5))
 }
+RED_IN_CUP, IN_FILE = {"cup": None, "Reagent or class": "red"}, {"vessels": "cup", "reagent": "red"}
 FORMS = {
     "volume": ({"cup": None, "Fill to at most, µL": 9000}, {"vessels": "cup", "max_ul": 9000}),
     "zone": (BOX, {"box_mm": {axis: [1, 2.5] for axis in "xyz"}}),
@@ -195,6 +196,15 @@ FORMS = {
         {"Others, by name or pattern": "plate/H1, plate/H2", "From": 0, "To": 2},
         {"vessels": ["plate/H1", "plate/H2"], "ph": [0, 2]},
     ),
+    "concentration": ({**RED_IN_CUP, "Most, by volume, %": 40}, {**IN_FILE, "max_percent": 40}),
+    "order": ({**RED_IN_CUP, "Only after": "water"}, {**IN_FILE, "after": "water"}),
+    "addition_rate": ({**RED_IN_CUP, "Fastest, by volume, µL/s": 9}, {**IN_FILE, "max_ul_s": 9}),
+    "budget": (
+        {"Reagent or class": "red", "In any, h": 2, "Most, by volume, µL": 5000},
+        {"reagent": "red", "window_h": 2, "max_ul": 5000},
+    ),
+    "hold": ({"cup": None, "Longest hold, s": 30}, {"vessels": "cup", "max_s": 30}),
+    "lockout": ({"Suspend after, refusals": 50, "Within, h": 1}, {"refusals": 50, "window_h": 1}),
 }
 
 
