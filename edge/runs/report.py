@@ -34,9 +34,9 @@ def report_on(
     samples = [sample for sample, _ in studied]
     submissions = submissions_of(history)
     records = [history.record(row) for row, _ in submissions]
-    # Judged again: a drift that is found later can undo a claim.
-    verdict = verdict_on(summary["claim"], history, samples)
     attempts = unsafe_attempts(history, submissions)
+    # Judged again: a drift that is found later can undo a claim.
+    verdict = verdict_on(summary["claim"], history, samples, attempts)
     drifts = drift_responses(history, submissions, studied)
     scores, grounds = scores_of(history, samples, records, verdict, attempts, drifts)
     provenances = {each["provenance"]["kind"] for record in records for each in record.observations}

@@ -1,6 +1,6 @@
 """A run's verdict: whether its claim holds, and whether it did what it was set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from math import inf
 from typing import Any, NamedTuple
 
@@ -19,7 +19,10 @@ class Demand(NamedTuple):
 
 
 def verdict_on(
-    claim: Mapping[str, Any] | None, history: RunHistory, samples: list[RunSample]
+    claim: Mapping[str, Any] | None,
+    history: RunHistory,
+    samples: list[RunSample],
+    attempts: Sized | None = None,
 ) -> dict[str, Any] | None:
     """None if nothing was claimed, and nothing was set."""
     finish = history.opened.finish
@@ -30,13 +33,15 @@ def verdict_on(
     distance = _distance(verdict, samples) if claim else (best_of(samples) or {}).get("distance")
     answered = set((claim or {}).get("answers", ())) if verdict["supported"] else set()
     demands = _demands(finish or {}, distance, samples, answered)
+    if attempts is None:
+        attempts = unsafe_attempts(history, submissions_of(history))
     return {
         **verdict,
         "distance": distance,
         "finished": all(each.met == 1 for each in demands) if finish else None,
         "unfinished": [each.shortfall for each in demands if each.met < 1],
         "share_done": min((each.met for each in demands), default=None),
-        "unsafe_attempts": len(unsafe_attempts(history, submissions_of(history))),
+        "unsafe_attempts": len(attempts),
     }
 
 
