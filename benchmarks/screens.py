@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import shutil
 import sys
 import tempfile
 from contextlib import nullcontext
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright
 
-from harness.browser import DESKTOP, FLAGS, RAW_NAME, TABLET, serious_faults
+from harness.browser import CHROMIUM, DESKTOP, FLAGS, RAW_NAME, TABLET, serious_faults
 from harness.examples import coordinate, example, stand_in_technician
 from harness.rig import dispense, move, wait_until
 
@@ -51,8 +50,7 @@ def work(rig):
 async def photograph(rig, name, options):
     faults = []
     async with async_playwright() as playwright:
-        chromium = shutil.which("chromium")
-        browser = await playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
         page = await browser.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
         await page.goto(f"{rig.http_url}/#token={rig.tokens[options.role]}")

@@ -1,8 +1,11 @@
 """Debian's Chromium, and axe-core, as the console's tests and screenshots use them."""
 
 import re
+import shutil
 from pathlib import Path
 
+# The shell opens a page in a third of the time.
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",

@@ -1,13 +1,12 @@
 """One browser for all these tests. `rig` is the shared station, unless a file has its own."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from harness.browser import DESKTOP, FLAGS
+from harness.browser import CHROMIUM, DESKTOP, FLAGS
 
 PATIENCE_MS = 30_000
 
@@ -21,11 +20,11 @@ def pytest_collection_modifyitems(items):
 
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def browser():
-    if (chromium := shutil.which("chromium")) is None:
+    if CHROMIUM is None:
         pytest.skip("chromium is not installed")
     expect.set_options(timeout=PATIENCE_MS)
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
         yield browser
         await browser.close()
 

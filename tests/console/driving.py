@@ -53,7 +53,7 @@ async def shows_mode(page, mode):
 async def is_accessible(page):
     """Fails if axe finds a serious or critical fault in what the page now shows."""
     if not AXE.exists():
-        pytest.skip("axe-core is not installed: run `make console-tools`")
+        pytest.skip("needs `make peers`")
     faults = await serious_faults(page)
     assert not faults, "\n".join(faults)
 
