@@ -86,6 +86,10 @@ class Trails(Part):
     def rename(self, new: Renaming) -> None:
         self.of_pump = {
             pump: trail._replace(
+                made={
+                    number: made._replace(vessel=new.vessel(made.vessel))
+                    for number, made in trail.made.items()
+                },
                 on_bench=rekeyed(trail.on_bench, new.vessel, lambda *_: _UNKNOWN_SAMPLE),
                 spans=rekeyed(trail.spans, new.vessel, lambda *both: _joined(*both) or both[0]),
             )
