@@ -211,10 +211,10 @@ class Rig(StationFiles, RulesShorthand):
 
     def refresh(self):
         """Undo what a test did: the colour example is ready, with its rules and a fresh plate."""
+        self.fault("clear")
         if self.daemon.poll() is not None:
             self.start_daemon()
         self.disconnect()
-        self.fault("clear")
         self.fault("reset_button")
         state = self.state()
         heating = any(device["settings"] for device in state["devices"].values())

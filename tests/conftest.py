@@ -11,16 +11,18 @@ gc.set_threshold(10_000)  # likewise
 Rig.STARTS_AFRESH = False
 
 LONGEST = (
-    "client/test_fleet.py",
-    "client/test_manual.py",
-    "console/",
-    "examples/",
-    "exams/",
-    "opentrons_engine/",
-    "own_station/test_copy.py",
-    "qualify/",
-    "referee/",
-    "station/",
+    "tests/qualify/test_simulators.py",
+    "tests/examples/test_ph.py",
+    "tests/examples/test_quantum_dots.py",
+    "tests/client/test_fleet.py",
+    "tests/own_station/test_copy.py",
+    "tests/console/",
+    "tests/examples/",
+    "tests/exams/",
+    "tests/opentrons_engine/",
+    "tests/client/test_manual.py",
+    "tests/station/",
+    "tests/referee/",
 )
 
 
@@ -83,9 +85,10 @@ def pytest_collection():
     gc.disable()  # imports make many objects and little garbage
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """A long file that started last would leave the other workers with nothing to do."""
-    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(LONGEST))
+    items.sort(key=lambda item: [not item.nodeid.startswith(path) for path in LONGEST])
 
 
 def pytest_collection_finish():

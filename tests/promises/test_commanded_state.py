@@ -22,10 +22,16 @@ def stir(rpm):
     return {"do": "stir", "device": "hotplate", "rpm": rpm}
 
 
-@pytest.fixture
-def station():
+@pytest.fixture(scope="module")
+def commissioned():
     with VirtualStation("sequence") as station:
-        station.start().coordinator.do(move(200, 100, 120))
+        yield station.start()
+
+
+@pytest.fixture
+def station(commissioned):
+    with commissioned.copy() as station:
+        station.coordinator.do(move(200, 100, 120))
         yield station
 
 

@@ -154,10 +154,16 @@ def test_a_hold_up_must_name_a_tube():
         solvents(ANYTHING, "hold_up_ul = { vail = 150 }\n")
 
 
-@pytest.fixture
-def needle():
+@pytest.fixture(scope="module")
+def commissioned():
     with VirtualStation("sequence") as station:
         yield station.start()
+
+
+@pytest.fixture
+def needle(commissioned):
+    with commissioned.copy() as station:
+        yield station
 
 
 @pytest.fixture
@@ -206,25 +212,22 @@ def test_nothing_may_be_added_to_a_stock_bottle_by_hand(needle):
     assert (record["status"], rules_of(record)) == ("refused", ["station:source"])
 
 
-def test_small_doses_cannot_be_rounded_past_a_limit():
-    with VirtualStation() as station:
-        station.start()
-        sizes = [1 + nl / 1000 for nl in range(25)]
-        doses = station.coordinator.do(*(dispense("red", "waste", ul) for ul in sizes))["doses"]
-        worst = max(doses, key=lambda dose: dose["delivered_ul"] / dose["requested_ul"])
-        volume_ul, stepped_ul = worst["requested_ul"], worst["delivered_ul"]
-        asked, fitting = int(300 / volume_ul), int(300 / stepped_ul)
-        steps = [dispense("red", "plate/A1", volume_ul)] * asked
-        assert fitting < asked and rules_of(station.coordinator.run(*steps)) == ["well-fill"]
-        assert station.coordinator.check(*steps[:fitting])["allowed"]
+def test_small_doses_cannot_be_rounded_past_a_limit(station):
+    sizes = [1 + nl / 1000 for nl in range(25)]
+    doses = station.coordinator.do(*(dispense("red", "waste", ul) for ul in sizes))["doses"]
+    worst = max(doses, key=lambda dose: dose["delivered_ul"] / dose["requested_ul"])
+    volume_ul, stepped_ul = worst["requested_ul"], worst["delivered_ul"]
+    asked, fitting = int(300 / volume_ul), int(300 / stepped_ul)
+    steps = [dispense("red", "plate/A1", volume_ul)] * asked
+    assert fitting < asked and rules_of(station.coordinator.run(*steps)) == ["well-fill"]
+    assert station.coordinator.check(*steps[:fitting])["allowed"]
 
 
 @pytest.mark.parametrize("count", [1, 6, 30])
-def test_ordinary_doses_fill_a_well_just_to_its_limit_and_never_past_it(count):
-    with VirtualStation() as station:
-        steps = [dispense("red", "plate/A1", 300 / count)] * count
-        doses = station.start().coordinator.do(*steps)["doses"]
-        assert 299 < sum(dose["delivered_ul"] for dose in doses) <= 300
+def test_ordinary_doses_fill_a_well_just_to_its_limit_and_never_past_it(station, count):
+    steps = [dispense("red", "plate/A1", 300 / count)] * count
+    doses = station.coordinator.do(*steps)["doses"]
+    assert 299 < sum(dose["delivered_ul"] for dose in doses) <= 300
 
 
 def test_the_lot_that_stood_in_a_tube_arrives_with_the_next_dose_and_no_later():

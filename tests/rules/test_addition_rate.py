@@ -5,22 +5,15 @@ import re
 import pytest
 
 from harness.rig import rule, rules_of
-from harness.virtual import VirtualStation
 from stationd_twin import Twin
 
 WELL = "plate/A1"
 
 
-@pytest.fixture(scope="module")
-def commissioned():
-    with VirtualStation("colour") as station:
-        yield station.start()
-
-
 @pytest.fixture
-def station(commissioned):
+def station(commissioned_colour):
     """Red goes into blue at 0.5 µL/s, and 10 µL at once: a drop in every 20 s."""
-    with commissioned.copy() as station:
+    with commissioned_colour.copy() as station:
         keys = 'vessels = "plate/*"', 'reagent = "red"', 'holding = "blue"'
         station.add_rules(rule("slow", "addition_rate", *keys, "max_ul_s = 0.5", "at_once_ul = 10"))
         station.coordinator.do(dose("blue", 50))
