@@ -1,1 +1,1 @@
-"""Mutation testing of `interlocks/`. mutmut's settings are in `pyproject.toml`."""
+"""Mutation testing of `interlocks/`, by the tests in `tests/interlocks/`."""

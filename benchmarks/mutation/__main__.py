@@ -1,77 +1,96 @@
-"""python -m benchmarks.mutation [--report]
+"""python -m benchmarks.mutation [MODULE ...] [--survivors] [--tests FILE ...]
 
 Fails if a mutant survives that `equivalents.toml` does not explain, or if that file is out of date.
+A mutant that changes only wording is counted apart, and no assertion on wording kills one.
 """
 
 import argparse
-import shutil
-import subprocess
+import hashlib
+import json
 import sys
 import tomllib
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 
-from mutmut.configuration import get_mutants_dir
-from mutmut.mutation.data import SourceFileMutationData
-from mutmut.mutation.diff_apply import get_diff_for_mutant
-from mutmut.stats import status_by_exit_code
-from mutmut.utils.file_utils import walk_mutatable_files
-from mutmut.utils.format_utils import orig_function_and_class_names_from_key
+from benchmarks.mutation.mutants import Mutant, mutants_of
+from benchmarks.mutation.trial import TESTS, Trial
 
-EQUIVALENTS = Path(__file__).with_name("equivalents.toml")
-_CONTEXT = 16
+LISTS = tomllib.loads(Path(__file__).with_name("equivalents.toml").read_text("utf-8"))
+SOURCE, KEPT = Path("interlocks"), Path("build/mutants")
+COLUMNS = ("killed", "timed out", "wording only", "equivalent", "survived")
 
 
-def verdicts():
-    for path in sorted(walk_mutatable_files()):
-        data = SourceFileMutationData(path=path)
-        data.load()
-        for mutant, exit_code in data.exit_code_by_key.items():
-            yield path, mutant, status_by_exit_code[exit_code]
+def mutate(module: str, trial: Trial, *, only_survivors: bool) -> list[Mutant]:
+    path, kept = SOURCE / f"{module}.py", KEPT / f"{module}.json"
+    wordsmiths = [each for each in LISTS["wordsmiths"] if each.startswith(f"{path.stem}.")]
+    digest = hashlib.sha256(path.read_bytes() + repr(wordsmiths).encode()).hexdigest()
+    last = json.loads(kept.read_text("utf-8")) if only_survivors and kept.exists() else {}
+    mutants = [Mutant(**each) for each in last.get(digest, ())] or [*mutants_of(path, wordsmiths)]
+    for mutant in mutants:
+        if mutant.status == "survived":
+            mutant.status = trial.verdict(mutant)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    kept.write_text(json.dumps({digest: [asdict(each) for each in mutants]}), "utf-8")
+    return mutants
 
 
-def described(path, mutant):
-    """By what it changes, for mutmut's numbers shift with every edit."""
-    lines = get_diff_for_mutant(mutant, path=path).splitlines()[2:]
-    old, new = (
-        " ".join(word for line in lines if line[0] == sign for word in line[1:].split())
-        for sign in "-+"
-    )
-    start = max(0, _alike(old, new) - _CONTEXT)
-    spare = max(0, _alike(old[start:][::-1], new[start:][::-1]) - _CONTEXT)
-    old, new = (text[start : len(text) - spare].strip() for text in (old, new))
-    function, _ = orig_function_and_class_names_from_key(mutant)
-    return f"{path.stem}.{function}: {old} → {new}"
+def report(module: str, mutants: list[Mutant]) -> Counter[str]:
+    listed = [
+        (each, status)
+        for table, status in (("equivalent", "equivalent"), ("wording", "wording only"))
+        for group in LISTS[table]
+        for each in group["mutants"]
+        if each.startswith(f"{Path(module).name}.")
+    ]
+    unmet, explained = Counter(each for each, _ in listed), dict(listed)
+    counts = Counter[str]()
+    for mutant in mutants:
+        if mutant.status == "survived" and unmet[mutant.description]:
+            unmet[mutant.description] -= 1
+            mutant.status = explained[mutant.description]
+        elif mutant.status == "survived":
+            print(f"  line {mutant.line}: {mutant.description}")
+        counts[mutant.status] += 1
+    for description in unmet.elements():
+        print(f"  listed in equivalents.toml, and did not survive: {description}")
+        counts["stale"] += 1
+    if mutants:
+        print(summary(module, counts), flush=True)
+    return counts
 
 
-def _alike(one, other):
-    """For how many characters they start alike."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((n for n, (a, b) in pairs if a != b), min(len(one), len(other)))
+def summary(name: str, counts: Counter[str]) -> str:
+    figures = ", ".join(f"{counts[status]} {status}" for status in COLUMNS)
+    return f"{name}: {sum(counts[status] for status in COLUMNS)} mutants, {figures}"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--report", action="store_true", help="only report on the last run")
-    if not parser.parse_args().report:
-        # A fresh start, for mutmut keeps a verdict even when the tests have changed.
-        shutil.rmtree(get_mutants_dir(), ignore_errors=True)
-        subprocess.run([Path(sys.executable).with_name("mutmut"), "run"], check=True)
-    groups = tomllib.loads(EQUIVALENTS.read_text("utf-8"))["equivalent"]
-    unmet, counts = Counter(each for group in groups for each in group["mutants"]), Counter()
-    for path, mutant, status in verdicts():
-        if status in ("survived", "no tests"):
-            description = described(path, mutant)
-            if unmet[description]:
-                unmet[description] -= 1
-                status = "equivalent"
-            else:
-                print(f"{status}: {description}  ({mutant})")
-        counts[status] += 1
-    for description in +unmet:
-        print(f"listed as equivalent, and did not survive: {description}")
-    print(f"{counts.total()} mutants: {', '.join(f'{n} {s}' for s, n in counts.most_common())}")
-    return 1 if +unmet or counts.keys() - {"killed", "timeout", "equivalent"} else 0
+def main() -> int:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument(
+        "modules", nargs="*", default=LISTS["modules"],
+        help="such as rules/hold or 'rules/*'; by default, those that equivalents.toml lists",
+    )  # fmt: skip
+    parser.add_argument(
+        "--survivors", action="store_true",
+        help="in a module that has not changed, try only what survived its last run",
+    )  # fmt: skip
+    parser.add_argument("--tests", nargs="+", default=[TESTS], help=f"in place of all of {TESTS}")
+    asked, total = parser.parse_args(), Counter[str]()
+    paths = []
+    for pattern in asked.modules:
+        if not (found := sorted(SOURCE.glob(f"{pattern}.py"))):
+            parser.error(f"nothing in {SOURCE}/ matches {pattern}")
+        paths += found
+
+    def work(trial: Trial) -> None:
+        for path in paths:
+            module = path.relative_to(SOURCE).with_suffix("").as_posix()
+            total.update(report(module, mutate(module, trial, only_survivors=asked.survivors)))
+        print(summary("In all", total))
+
+    has_run = Trial(paths, work).run(asked.tests)
+    return int(not has_run or total["survived"] + total["stale"] > 0)
 
 
 if __name__ == "__main__":

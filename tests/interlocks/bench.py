@@ -1,6 +1,7 @@
 """A small station with round numbers, judged and folded with no process, clock or file."""
 
 from functools import cache
+from unittest.mock import patch
 
 from interlocks.circumstances import Circumstances
 from interlocks.decide import Interlock
@@ -18,6 +19,7 @@ from protocol.operations import ByHand, Draw, Initialise, Outcome, Push, Travel
 from protocol.readings import SensorState
 from protocol.station import StationFile
 from protocol.volume import nanolitres
+from tests.interlocks.verdicts import verdict
 
 HOME = (300, 200, 150)
 REAGENTS = {
@@ -128,6 +130,14 @@ def names(violations):
     return [found.rule for found in violations]
 
 
+def renamed(kind, old, new):
+    return events.Renamed(kind, old, new, False, "", "technician")
+
+
+def settled(fraction, action="action"):
+    return events.Settled(action, "done", fraction, "", "technician")
+
+
 def travel(x, y, z, inside=None):
     return Travel("gantry", (x, y, z), 100, inside)
 
@@ -146,6 +156,15 @@ def submitted(action, run=None):
 
 def progressed(action, status):
     return events.Progressed(action, status, 0, "")
+
+
+def _raise(_check, error):
+    raise error
+
+
+def _strictly():
+    """A rule that raises refuses, which must not pass for the refusal that a test expects."""
+    return patch("interlocks.decide._unanswered", _raise)
 
 
 class Bench:
@@ -198,12 +217,37 @@ class Bench:
     def dose(self, reagent, target, volume_ul):
         return self.strokes(f"bottle-{reagent}", target, volume_ul)
 
+    def ready(self):
+        """Each mechanism as commissioning would leave it."""
+        self.interlock.mechanisms.make_ready(self.ledger)
+        return self
+
+    def ask(self, question, operation, *more, **keys):
+        """Its mechanism alone."""
+        return getattr(self.interlock.mechanisms[operation], question)(operation, *more, **keys)
+
     def flows(self, operation):
-        return self.interlock.mechanisms[operation].flows(operation, self.ledger)
+        return self.ask("flows", operation, self.ledger)
+
+    def footprint(self, operation):
+        return self.ask("footprint", operation, self.ledger, Circumstances(self.now_s))
+
+    def limit(self, operation, **given):
+        given = Circumstances(self.now_s, **given)
+        return verdict(self.ask("limits", operation, self.ledger, given))
+
+    def seconds(self, operation):
+        """How long it takes, and may take."""
+        return tuple(self.ask(each, operation, self.ledger) for each in ("duration_s", "longest_s"))
+
+    def doses(self, operation, done=True):
+        began = events.Began("action", 7, operation, self.flows(operation))
+        return self.ask("doses", operation, began, self.ledger, done=done)
 
     def decide(self, operation, **given):
         given = Circumstances(self.now_s, **given)
-        return self.interlock.decide(operation, self.ledger, given, self.permits)
+        with _strictly():
+            return self.interlock.decide(operation, self.ledger, given, self.permits)
 
     def judge(self, operation, **given):
         """As just before it is sent."""
@@ -213,9 +257,9 @@ class Bench:
 
     def check(self, *operations, **given):
         """As one step at admission: the first violation of each rule."""
-        step = self.interlock.rehearse(
-            operations, self.ledger.copy(), Circumstances(self.now_s, **given)
-        )
+        given = Circumstances(self.now_s, **given)
+        with _strictly():
+            step = self.interlock.rehearse(operations, self.ledger.copy(), given)
         first = {}
         return [found for found in step.violations if first.setdefault(found.rule, found) is found]
 

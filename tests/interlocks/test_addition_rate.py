@@ -6,12 +6,23 @@ from random import Random
 import pytest
 
 from edge.journal import snapshots
-from interlocks.liquids.inflow import Arrival, Inflow
+from interlocks.circumstances import Circumstances
+from interlocks.liquids.inflow import Arrival, Inflow, Intake
 from protocol import events
 from protocol.devices import Capabilities, Control
 from protocol.layout import Layout
 from protocol.model import InputError
-from tests.interlocks.bench import CAPABILITIES, Bench, altered, by_hand, figures, names, rule
+from tests.interlocks.bench import (
+    CAPABILITIES,
+    DEVICES,
+    Bench,
+    altered,
+    by_hand,
+    figures,
+    layout_with,
+    names,
+    rule,
+)
 from tests.pipettes import robot
 
 SPEEDS = Capabilities(speed=Control("µL/s", 0.1, 1000))
@@ -125,7 +136,7 @@ def test_its_share_of_a_mixture_may_come_neat():
 
 
 def arrival(name, count, span_s):
-    return Arrival({name: count}, {name: span_s}, span_s, None)
+    return Arrival({name: count}, {name: span_s}, span_s, count / 1000 / span_s if span_s else None)
 
 
 @pytest.mark.parametrize(("additions", "is_exact"), [(40, True), (400, False)])
@@ -151,3 +162,102 @@ def test_a_long_series_of_drops_at_the_limit_builds_no_backlog():
     for number in range(2000):
         inflow = inflow.plus(arrival("a", 10, 0), 5 * number, 5 * number, certain=True)
     assert inflow.backlog({"a": 1}, 2, 10_000) == 0
+
+
+def taken_in(bench, *arrivals):
+    """Into `b`, with no time between them."""
+    intake = Intake("b", Inflow(), 0, list(arrivals))
+    found = bench.interlock.book.checks[0].intake(intake, bench.ledger, Circumstances(0))
+    return found and (found.kind, found.value, found.limit)
+
+
+def test_so_much_may_go_in_at_once_with_an_allowance_only_for_rounding():
+    bench = bench_with(at_once_ul=1000)
+    assert taken_in(bench, arrival("hcl", 1e6 + 0.0029, 0)) is None
+    assert taken_in(bench, arrival("hcl", 1e6 + 0.0031, 0)) == ("addition_rate", 1000.0000031, 1000)
+    assert taken_in(bench, arrival("hcl", 1e6 + 1 / 3, 0))[1] == 1000.000333333
+
+
+def test_a_slow_dose_works_off_what_came_before_it_and_a_fast_one_adds_to_it():
+    bench, drop = bench_with(at_once_ul=10), arrival("hcl", 10_000, 0)
+    assert taken_in(bench, drop, arrival("hcl", 5000, 7.5), drop) is None
+    assert taken_in(bench, drop, arrival("hcl", 5000, 7), drop)[1:] == (11, 10)
+    assert taken_in(bench, drop, arrival("water", 5000, 5), drop) is None
+    assert taken_in(bench, arrival("hcl", 8000, 1), arrival("hcl", 7000, 1))[1:] == (8, 2)
+    burst = Arrival({"hcl": 8000, "water": 9e6}, {"hcl": 0, "water": 90}, 90, 100)
+    assert taken_in(bench, burst, arrival("hcl", 3000, 0))[1:] == (11, 10)
+
+
+def test_a_rate_is_reported_for_the_class_as_a_whole():
+    both = Arrival({"hcl": 10_000, "vinegar": 10_000}, {"hcl": 3, "vinegar": 3}, 3, 7)
+    assert taken_in(bench_with(), arrival("water", 9, 0), both)[1:] == (6.66666667, 2)
+
+
+def test_a_dose_that_comes_too_soon_is_reported_by_how_far_ahead_it_is():
+    bench = bench_with(at_once_ul=10).do(by_hand("b", hcl=10))
+    assert figures(bench.check(by_hand("b", hcl=9.5))) == [("rule", 19.5, 10)]
+    assert figures(bench.check(by_hand("b", hcl=12))) == [("rule", 12, 10)]
+    assert figures(bench.check(*paced(bench, "hcl", 10, 4))) == [("rule", 15, 10)]
+
+
+def test_another_reagent_may_follow_one_that_is_already_too_far_ahead():
+    bench = bench_with().do(by_hand("b", hcl=50))
+    assert bench.check(by_hand("b", water=50)) == []
+    assert bench.check(by_hand("b", water=1), by_hand("b", hcl=0.001)) != []
+    assert bench.check(*paced(bench, "water", 100, 1), *paced(bench, "hcl", 10, 2)) == []
+
+
+def test_with_holding_it_applies_only_to_a_vessel_that_may_hold_that():
+    bench, splash = bench_with(holding="base"), by_hand("b", hcl=5)
+    assert bench.fill("b", water=50).check(splash) == []
+    assert figures(bench.fill("b", lye=1).fill("b", clean=False).check(splash)) == [("rule", 5, 0)]
+
+
+@pytest.mark.parametrize(
+    ("reagent", "target", "added", "found"),
+    [
+        ("hcl", "b", "hcl", [("rule", None, None)]),
+        ("hcl", "b", "water", []),
+        ("hcl", "a", "hcl", []),
+        ("water", "b", "hcl", []),
+    ],
+)
+def test_a_lost_pump_holds_back_only_its_own_reagent_and_vessel(reagent, target, added, found):
+    bench = bench_with(at_once_ul=10)
+    draw, push = bench.dose(reagent, target, 100)
+    bench.interrupt(draw, replace(push, speed_ul_s=2)).now_s = 49.9
+    assert figures(bench.check(by_hand("b", **{added: 1}), offline={"pump": ""})) == found
+
+
+@pytest.mark.parametrize(
+    ("keys", "field"),
+    [
+        ({"max_ul_s": None}, ""),
+        ({"vessels": "tub"}, ".vessels"),
+        ({"reagent": "asid"}, ".reagent"),
+        ({"holding": "asid"}, ".holding"),
+        ({"at_once_mg": 1}, ".at_once_mg"),
+        ({"max_ul_s": None, "max_mg_s": 1}, ".max_mg_s"),
+        ({"hold_up_ul": None}, ".vessels"),
+    ],
+)
+def test_a_rule_that_could_not_work_names_the_key(keys, field):
+    with pytest.raises(InputError) as raised:
+        bench_with(**keys)
+    assert raised.value.field == f"rule[0]{field}"
+
+
+def test_a_tube_of_unknown_size_matters_only_if_it_may_bring_the_reagent_to_the_vessel():
+    def bound(vessel, reagent, **needle):
+        inlets = {"bottle-water": 1, "bottle-lye": 4}
+        pump = {**DEVICES["needle"], "inlets": inlets, **needle}
+        layout = layout_with(devices={"gantry": DEVICES["gantry"], "needle": pump})
+        keys = {"vessels": vessel, "reagent": reagent, "max_ul_s": 2}
+        try:
+            return bool(Bench(rule("addition_rate", **keys), layout=layout))
+        except InputError:
+            return False
+
+    assert [bound("a", "acid"), bound("a", "lye", wash_with=None)] == [False, False]
+    assert bound("a", "acid", wash_with=None) and bound("a", "acid", nozzle=None)
+    assert bound("b", "lye") and bound("bottle-*", "lye")

@@ -74,8 +74,9 @@ def test_a_rule_that_raises_refuses(hook, monkeypatch):
     monkeypatch.setattr(ZoneCheck, hook, lambda *_: 1 / 0)
     monkeypatch.setattr(ZoneCheck, "vessels", {"a"})
     bench = Bench(rule("zone", box_mm=FAR))
+    step = bench.interlock.rehearse([MOVE, by_hand("a", water=1)], bench.ledger, Circumstances(0))
     (found,) = [
-        *bench.check(MOVE, by_hand("a", water=1)),
+        *step.violations[:1],
         *bench.interlock.judge_measurement("a", {}),
         *bench.interlock.watch(bench.ledger, Circumstances(0)),
     ]
