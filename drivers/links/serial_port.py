@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import fcntl
 import os
+import socket
 import termios
 import threading
 from collections.abc import Callable
@@ -119,6 +120,8 @@ class SerialPort:
             try:
                 require_owned(self._url)  # again: only while it is open can it not change hands
                 _keep_others_out(port, True)
+                if self._url.startswith("socket://"):
+                    _send_at_once(port)
                 self._post(self._open, port)
                 self._read(port)
             except Exception as error:
@@ -143,6 +146,12 @@ class SerialPort:
             else:
                 self._room.release()
         self._closing.set()
+
+
+def _send_at_once(port: serial.Serial) -> None:
+    """Or the kernel holds a halt back until the request before it has been acknowledged."""
+    with socket.socket(fileno=os.dup(port.fileno())) as same:
+        same.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def _keep_others_out(port: serial.Serial, wanted: bool) -> None:

@@ -316,7 +316,13 @@ class ProfileDriver(Driver):
         # All are queued at once, so that one which fails does not keep the rest on.
         orders = [order for command in commands for order in safe_orders(command)]
         halts = [self._bus.halt(order.point, order.raw) for order in orders]
-        for failure in await asyncio.gather(*halts, return_exceptions=True):
+        others = asyncio.gather(*halts[1:], return_exceptions=True)
+        try:
+            if halts:  # not in a task, which would wait for the loop's next round
+                await halts[0]
+        finally:
+            failures = await others
+        for failure in failures:
             if failure:
                 raise failure
 

@@ -15,7 +15,7 @@ from edge.journal.journal import ROW_BYTES, Journal
 from edge.journal.store import JournalError
 from edge.planning.rules_in_force import RulesInForce
 from edge.sharing.share import payer
-from edge.station.action_book import ActionBook
+from edge.station.action_book import ActionBook, OpenAction
 from edge.station.questions import Questions
 from interlocks.mechanisms.continuous_pump import Runs
 from interlocks.mechanisms.gantry import Head
@@ -72,7 +72,13 @@ class Stops:
             self._journal.append(Stopped(cause, by))
             asyncio.get_running_loop().call_soon(lambda: log.warning("stopped", cause=cause, by=by))
         self._book.interrupt()
-        for action in [*self._book.queue, *self._book.parked]:
+        waiting = [*self._book.queue, *self._book.parked]
+        self._book.queue.clear()
+        # Behind the halts, which a long queue would otherwise hold up.
+        asyncio.get_running_loop().call_soon(self._cancel, waiting, cause)
+
+    def _cancel(self, actions: list[OpenAction], cause: str) -> None:
+        for action in actions:
             self._book.progress(action, "cancelled", f"The station was stopped: {cause}")
 
     def _may_repeat(self, cause: str) -> bool:

@@ -125,3 +125,19 @@ def test_a_robot_raises_its_head_and_closes_the_latch_before_a_hold_shakes():
         assert shaker.latched and all(mount.lowered_mm < 1 for mount in robot.mounts)
         assert ended(station, action)["status"] == "done" and not shaker.rpm
         assert station.truth()["incidents"] == []
+
+
+def test_the_halts_go_out_before_a_queue_is_cancelled(station):
+    queued = [submit(station, wait(60)) for _ in range(5)]
+    station.sleep(1)
+    seen, guard = [], station.daemon.station.devices.drivers["guard"]
+    halt, book = guard.halt, station.daemon.station.book
+
+    async def watched_halt():
+        seen.append((len(book.queue), len(book.open)))
+        await halt()
+
+    guard.halt = watched_halt
+    station.observer.call("station.stop", reason="test")
+    assert seen == [(0, 5)]
+    assert [ended(station, each)["status"] for each in queued] == ["cancelled"] * 5
