@@ -79,6 +79,7 @@ class Cavro(Driver):
         return identity
 
     async def poll(self) -> Mapping[str, Reading]:
+        await self._link.lulls.wait()
         initialised_by = self._initialised_by
         try:
             await self._check_initialised()
@@ -93,8 +94,9 @@ class Cavro(Driver):
             case Initialise():
                 await self._initialise(permit, operation.port)
             case Draw() | Push():
-                await self._stroke(permit, operation)
-                await self._turn_ahead(permit, operation)
+                with self._link.lulls.working():
+                    await self._stroke(permit, operation)
+                    await self._turn_ahead(permit, operation)
             case _:
                 await super().perform(permit)
 
@@ -183,8 +185,8 @@ class Cavro(Driver):
         return position
 
     async def _turn_ahead(self, permit: Permit, done: Draw | Push) -> None:
-        """A pump with one liquid turns its valve for the next stroke while the head travels, or
-        the others work. Nothing relies on that: the next stroke reads the valve first."""
+        """A pump with one liquid turns its valve for the next stroke while the station does
+        other things. Nothing relies on that: the next stroke reads the valve first."""
         pump = self._pump
         if len(pump.inlets) != 1 or pump.wash_with:
             return
@@ -213,6 +215,7 @@ class Cavro(Driver):
         async for _ in looks(within_s):
             if (answer := await self._ask("Q", NOTHING)).ready:
                 return answer
+            self._link.lulls.allow()
         raise DeviceError(f"{self.name} is still busy after {within_s:g} s")
 
     async def _resting_position(self, within_s: float) -> int:

@@ -50,6 +50,7 @@ class SerialLink:
         holder = self._bus.addresses.setdefault(bus_address, setup.name)
         if holder != setup.name:
             raise InputError(f"is shared with {holder}, which has the same address", "link")
+        self.lulls = self._bus.lulls
         if on_frame:
             self._bus.listeners[setup.name] = on_frame
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from drivers.links.common import NotSent, trace
 from drivers.links.exchange import PROBES, Exchange
 from drivers.links.framing import Framing
+from drivers.links.lulls import Lulls
 from drivers.links.serial_port import SerialPort
 from drivers.links.turns import Turns
 from drivers.links.wiretap import Port, Wiretap
@@ -31,6 +32,7 @@ class SerialBus:
         self.listeners: dict[str, Callable[[bytes], None]] = {}
         self.addresses: dict[int | None, str] = {}
         self.openings = 0
+        self.lulls = Lulls()
         self._url = url
         self._link = link
         self._tap, self._note = tap, partial(tap.note, location)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import socket
 import subprocess
 import tty
 
@@ -10,10 +11,11 @@ from structlog.testing import capture_logs
 
 from drivers.base import Setup
 from drivers.errors import LinkDown, NoReply, NotDone, WrongDevice
-from drivers.links import serial_port
+from drivers.links import lulls, serial_port
 from drivers.links.framing import Framing, Request, split_lines
 from drivers.links.pool import LinkPool
 from drivers.links.serial import SerialLink
+from harness.far_end import serving
 from protocol.devices import Instrument, Link
 from protocol.operations import Home
 from protocol.permit import PermitError
@@ -266,3 +268,26 @@ async def test_the_trace_shows_both_directions_in_hex(far, monkeypatch):
         await far.identified()
     assert (logs[0]["direction"], logs[0]["data"]) == ("out", "77 68 6f 0a")
     assert bytes.fromhex("".join(log["data"] for log in logs[1:])) == b"id P-01\n"
+
+
+async def test_nothing_that_is_sent_over_a_socket_is_held_back():
+    with serving(lambda reader, writer: reader.read()) as number:
+        url = f"socket://127.0.0.1:{number}"
+        port = serial_port.SerialPort(url, Link(address=url), print, lambda problem: None)
+        await port.opened()
+        with socket.socket(fileno=os.dup(port._serial.fileno())) as same:
+            assert same.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+        await port.close()
+
+
+async def test_a_poll_waits_for_a_lull_but_not_for_ever(monkeypatch):
+    line = lulls.Lulls()
+    with line.working():
+        await line.wait()
+        monkeypatch.setattr(lulls, "LONGEST_WAIT_S", PATIENT_S)
+        waiting = asyncio.create_task(line.wait())
+        await asyncio.sleep(BRIEF_S)
+        assert not waiting.done()
+        line.allow()
+        await asyncio.wait_for(waiting, PATIENT_S / 2)
+    await asyncio.wait_for(line.wait(), PATIENT_S / 2)
