@@ -109,6 +109,7 @@ class Trial:
 
 
 def _run(test: pytest.Function) -> None:
+    test._initrequest()  # or a second run would reuse its fixtures, and never tear them down
     test.ihook.pytest_runtest_setup(item=test)
     test.runtest()
     test.ihook.pytest_runtest_teardown(item=test, nextitem=None)
