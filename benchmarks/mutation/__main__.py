@@ -13,7 +13,7 @@ from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks.mutation.mutants import Mutant, mutants_of
+from benchmarks.mutation.mutants import Mutant, label_of, mutants_of
 from benchmarks.mutation.trial import TESTS, Trial
 
 LISTS = tomllib.loads(Path(__file__).with_name("equivalents.toml").read_text("utf-8"))
@@ -23,7 +23,7 @@ COLUMNS = ("killed", "timed out", "wording only", "equivalent", "survived")
 
 def mutate(module: str, trial: Trial, *, only_survivors: bool) -> list[Mutant]:
     path, kept = SOURCE / f"{module}.py", KEPT / f"{module}.json"
-    wordsmiths = [each for each in LISTS["wordsmiths"] if each.startswith(f"{path.stem}.")]
+    wordsmiths = [each for each in LISTS["wordsmiths"] if each.startswith(f"{module}.")]
     digest = hashlib.sha256(path.read_bytes() + repr(wordsmiths).encode()).hexdigest()
     last = json.loads(kept.read_text("utf-8")) if only_survivors and kept.exists() else {}
     mutants = [Mutant(**each) for each in last.get(digest, ())] or [*mutants_of(path, wordsmiths)]
@@ -41,7 +41,7 @@ def report(module: str, mutants: list[Mutant]) -> Counter[str]:
         for table, status in (("equivalent", "equivalent"), ("wording", "wording only"))
         for group in LISTS[table]
         for each in group["mutants"]
-        if each.startswith(f"{Path(module).name}.")
+        if each.startswith(f"{module}.")
     ]
     unmet, explained = Counter(each for each, _ in listed), dict(listed)
     counts = Counter[str]()
@@ -85,7 +85,7 @@ def main() -> int:
 
     def work(trial: Trial) -> None:
         for path in paths:
-            module = path.relative_to(SOURCE).with_suffix("").as_posix()
+            module = label_of(path)
             total.update(report(module, mutate(module, trial, only_survivors=asked.survivors)))
         print(summary("In all", total))
 

@@ -33,6 +33,11 @@ class Mutant:
     status: str
 
 
+def label_of(path: Path) -> str:
+    """`rules/hold`, for `interlocks/rules/hold.py`."""
+    return "/".join(path.with_suffix("").parts[1:])
+
+
 def mutants_of(path: Path, wordsmiths: list[str]) -> Iterator[Mutant]:
     # mutmut passes over whatever is decorated, as the ledger's parts and every property are.
     source = re.sub(r"(?m)^ *@\w.*$", "", path.read_text("utf-8"))
@@ -54,7 +59,7 @@ def mutants_of(path: Path, wordsmiths: list[str]) -> Iterator[Mutant]:
         old, behaviour = originals[name]
         mutated = function.deep_replace(mutation.original_node, mutation.mutated_node)
         assert isinstance(mutated, libcst.FunctionDef)
-        new, label = tree.code_for_node(mutated), f"{path.stem}.{function.name.value}"
+        new, label = tree.code_for_node(mutated), f"{label_of(path)}.{function.name.value}"
         is_words = label in wordsmiths or without_words(new, module, owner) == behaviour
         status = "wording only" if is_words else "survived"
         yield Mutant(f"{label}: {_difference(old, new)}", module, name, line, old, new, status)

@@ -7,11 +7,13 @@ import pytest
 
 from edge.journal import snapshots
 from interlocks.circumstances import Circumstances
+from interlocks.ledger.additions import Additions
 from interlocks.liquids.inflow import Arrival, Inflow, Intake
 from protocol import events
 from protocol.devices import Capabilities, Control
 from protocol.layout import Layout
 from protocol.model import InputError
+from protocol.operations import Outcome
 from tests.interlocks.bench import (
     CAPABILITIES,
     DEVICES,
@@ -261,3 +263,11 @@ def test_a_tube_of_unknown_size_matters_only_if_it_may_bring_the_reagent_to_the_
     assert [bound("a", "acid"), bound("a", "lye", wash_with=None)] == [False, False]
     assert bound("a", "acid", wash_with=None) and bound("a", "acid", nozzle=None)
     assert bound("b", "lye") and bound("bottle-*", "lye")
+
+
+def test_an_addition_takes_as_long_as_its_operation_did():
+    bench, drop = bench_with(), by_hand("b", hcl=1)
+    bench.note(events.Began("a", 0, drop, bench.flows(drop)))
+    bench.now_s = 9
+    bench.note(events.Ended("a", Outcome.DONE))
+    assert bench.ledger.of(Additions).inflows["b"].clock_s == 9

@@ -18,7 +18,7 @@ WORK = by_hand("b", water=1)
 
 @cache
 def layout():
-    readings = {"speed": "rpm", "tilt": "", "fault": "", "fumes": "ppm"}
+    readings = {"speed": "rpm", "tilt": "", "fault": "", "fumes": "ppm", "top.speed": "rpm"}
     shaker = Capabilities(readings, CAPABILITIES["shaker"].controls)
     io = Capabilities({"fumes": "ppm"}, {"rpm": Control("rpm", 0, 900)})
     reader = Capabilities({"lamp": "h"})
@@ -42,6 +42,7 @@ def slow_only(**keys):
     ("sensor", "controls"),
     [
         ("shaker.speed", ["rpm"]),
+        ("shaker.top.speed", ["rpm"]),
         ("shaker.tilt", ["tilt"]),
         ("shaker.fault", []),
         ("shaker.fumes", []),
@@ -98,6 +99,8 @@ def test_work_is_refused_on_the_command_before_the_sensor_shows_it():
     bench = slow_only()
     assert bench.check(shake(100), WORK, **speed(0)) == []
     assert figures(bench.check(shake(101), WORK, **speed(0))) == [("rule", 101, 100)]
+    tilt = shake(2, control="tilt")
+    assert figures(bench.check(shake(101), tilt, **speed(0))) == [("rule", 101, 100)]
     assert figures(bench.do(shake(101)).judge(WORK, **speed(0))) == [("rule", 101, 100)]
 
 

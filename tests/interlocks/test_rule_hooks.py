@@ -7,7 +7,7 @@ from interlocks.rules.hazards import LeftOn, Meeting, OldCalibration, SetTooHigh
 from interlocks.rules.strictness import looser_when
 from protocol.model import InputError
 from protocol.readings import SensorState
-from tests.interlocks.bench import Bench, by_hand, figures, rule
+from tests.interlocks.bench import Bench, box, by_hand, figures, rule, without_gantry
 
 HAZARDS = (
     TOO_FAST := SetTooHigh("shaker", "rpm"),
@@ -86,3 +86,9 @@ def test_a_key_with_one_lax_value_is_looser_only_when_it_takes_that():
     changes = ("stop", "refuse"), ("refuse", "stop"), ("stop", "warn"), ("refuse", "refuse")
     found = [looser_when("refuse").direction(*each) for each in changes]
     assert found == ["looser", "tighter", "neither", "neither"]
+
+
+def test_a_zone_needs_a_gantry():
+    with pytest.raises(InputError) as raised:
+        Bench(rule("zone", box_mm=box((0, 5), (0, 5), (0, 5))), layout=without_gantry())
+    assert raised.value.field == "rule[0].box_mm"

@@ -118,3 +118,9 @@ def test_plungers_flushes_and_the_head_follow_a_rename():
     bench.note(renamed("vessel", "tube", "vial"))
     expected = Syringes({"first": 500, "needle": 0}, {"first": Flush("acid")})
     assert (bench.ledger.of(Syringes), bench.ledger.of(Head).inside) == (expected, "vial")
+
+
+def test_a_barrel_pushes_through_its_own_tube():
+    bench = Bench(layout=altered("press", hold_up_ul=3))
+    (flow,) = bench.flows(bench.strokes("barrel", "tube", 5, "press")[1])
+    assert flow.tube == Tube("press:tube-output", 3000, primed_with=("water",))
