@@ -17,6 +17,7 @@ from pydantic import ConfigDict, TypeAdapter
 import simulators.devices
 from docs.driver_options import option_sections
 from docs.markdown import code, first_sentence, link, one_line, table
+from docs.profile_keys import profile_sections
 from docs.schema import Schema, fixed_kind, key_table, title
 from edge.api.registry import ANYONE, methods
 from edge.api.results import RESULTS
@@ -174,7 +175,7 @@ def simulator_sections():
             "Faults": code(sorted(module.Model.FAULTS)),
             "A fault's `command`": code(sorted(module.Model.COMMANDS)),
         }
-        yield from (f"## {kind}", first_sentence(module.__doc__))
+        yield from (f"## {kind}", *map(one_line, module.__doc__.split("\n\n")))
         yield "\n".join(f"- {heading}: {fact}" for heading, fact in facts.items() if fact)
 
 
@@ -215,6 +216,13 @@ def pages():
             "These go in a device's `options` in `station.toml`. See also "
             "[drivers](../drivers.md).",
             *option_sections(),
+        ],
+        "profile.md": [
+            "# Keys of a profile",
+            "See also [profiles](../profiles.md). A *point* is one value in the device, and its "
+            "protocol's keys say where. A *check* is a point that must have a certain value, such "
+            "as `identity`, a mark or a setting. A *switch* is a command's `start` or `stop`.",
+            *profile_sections(),
         ],
         "results.md": [
             "# Results",

@@ -3,6 +3,8 @@
 No command is sent twice, in either framing: read-back settles a lost reply. The XCalibur has no
 query for "initialised", so the top speed stands in: it is set last, and a power cut resets it.
 A slow dose sets its own top speed, and the next stroke sets the usual one again.
+
+Auto mode and the kind of valve are not checked, since the manual gives no layout for `?76`.
 """
 
 import itertools

@@ -1,4 +1,10 @@
-"""The frames of the guard's link (docs/guard.md), as plain functions of bytes."""
+"""The frames of the guard's link (docs/guard.md), as plain functions of bytes.
+
+A frame is a start mark (`>` to the guard, `<` from it), its bytes in upper-case hex, and a line
+feed. The last four bytes are the CRC-32 of the others. The guard speaks only to answer, and ignores
+a damaged frame. A status request gives a challenge for one attempt to arm, within a second. A beat
+needs the boot id, the latest challenge and a later counter. A trip needs nothing.
+"""
 
 import re
 import struct

@@ -1,4 +1,8 @@
-"""A plate reader that follows OPC UA LADS (OPC 30500). Never tried on hardware."""
+"""A plate reader that follows OPC UA LADS (OPC 30500). Never tried on hardware.
+
+It calls `StartProgram` with one sample, and reads that run's entry in `ResultSet` once it has a
+`Stopped` time. With no `programs` it uses names that only this project's simulator has.
+"""
 
 import re
 from collections.abc import Mapping

@@ -2,6 +2,9 @@
 
 It has no valve and no position: the barrel is loaded by hand, and a dose is confirmed by the total
 that the pump has counted. That total cannot say which dose it counted, so `settle` never guesses.
+
+Restarting after a power cut (`PF`) is set off. Before each dose, phase 2 is made a stop, and the
+diameter, direction, rate, volume and their units are read.
 """
 
 from collections.abc import Mapping, Sequence

@@ -24,6 +24,7 @@ Prompt = Annotated[str, Field(pattern=r"^[!-~][ -~]{0,15}$")]
 
 class Message(Point):
     send: Pattern
+    """One line of ASCII. A command has {value} once."""
     words: dict[Word, int] = Field(default_factory=dict)
     """Words that stand for numbers in {value}, such as ON = 1."""
 
@@ -40,6 +41,7 @@ class Message(Point):
 
 class Query(Message):
     reply: Pattern
+    """The whole line that answers a query, with {value} once. A space matches any run of spaces."""
 
     def parse(self, line: bytes) -> Sample | None:
         """None unless the line is this query's reply."""
@@ -63,8 +65,9 @@ class Query(Message):
 
 class Instruction(Message):
     reply: Pattern | None = None
-    """The acknowledgement, if the device sends one."""
+    """For a command or switch: the acknowledgement, if the device sends one."""
     decimals: Annotated[int, Field(ge=0, le=6)] = 0
+    """Digits after the point in a command's value."""
 
     @property
     def raw_step(self) -> float:

@@ -30,7 +30,7 @@ class RegisterCheck(Register, Check):
 
 class Identity(RegisterCheck):
     equals_unit: bool = False
-    """The register holds the device's own unit address."""
+    """In `identity`: the register holds the device's own unit address."""
 
     @model_validator(mode="before")
     @classmethod
@@ -44,9 +44,10 @@ class Identity(RegisterCheck):
 
 class RegisterSetting(RegisterCheck, Setting):
     optional: bool = False
-    """Some models lack it. One that answers "no such address" passes."""
+    """In a setting that some models lack: one that answers "no such address" passes."""
     for_each: Name | None = None
-    """A reading or command with channels. The setting repeats, and is read for those in use."""
+    """In a setting: a reading or command with channels. It repeats, and is read for those in
+    use."""
 
     @property
     def may_be_absent(self) -> bool:
@@ -55,7 +56,8 @@ class RegisterSetting(RegisterCheck, Setting):
 
 class Bank(Register):
     channels: Annotated[int, Field(ge=1, le=256)] | None = None
-    """It repeats at consecutive addresses, and `station.toml` names those in use."""
+    """A reading or command repeats at consecutive addresses. `station.toml` names those in use: for
+    `[readings.inputs]`, `options.inputs = { door_closed = 0 }`."""
 
     @model_validator(mode="after")
     def _ends_in_range(self) -> Self:

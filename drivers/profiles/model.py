@@ -46,7 +46,9 @@ class Point(Model):
     """One value on a device: value = raw × scale + offset."""
 
     scale: Positive = 1
+    """The value is raw × scale + offset."""
     offset: Number = 0
+    """See `scale`."""
 
     @property
     def raw_step(self) -> float:
@@ -122,8 +124,9 @@ class Setting(Check):
 
 class Sensor(Point):
     unit: UnitName = ""
+    """Text, for people."""
     min: Number | None = None
-    """Below this the reading is bad."""
+    """Below this the reading is bad, as is one that is not finite."""
     max: Number | None = None
     """Above this the reading is bad."""
 
@@ -138,6 +141,7 @@ class Fault(Point):
     """While it is not `healthy`, commands are refused and readings are bad."""
 
     healthy: float
+    """With any other value, or none, commands are refused. Switching off still works."""
     codes: dict[str, Words] = Field(default_factory=dict)
     """What each code means."""
     spoils: list[Name] | None = None
@@ -155,6 +159,7 @@ class Switch(Point):
     """A fixed message that starts or stops an output."""
 
     value: Number | None = None
+    """What to write."""
     read_back: Check | None = None
     """Left out, the point itself must read `value`."""
 
@@ -171,18 +176,21 @@ class Command(Point):
     """A control: a number within bounds."""
 
     unit: UnitName = ""
+    """Text, for people. A command in °C counts as a heater."""
     min: Number
+    """A lower value is refused, and so is one finer than the device's resolution."""
     max: Number
+    """A higher value is refused."""
     choices: Annotated[list[Number], Field(max_length=256)] = Field(default_factory=list)
     """The only values that it takes, if it does not take all from min to max."""
     safe: Number | None = None
-    """The value that makes it safe."""
+    """The value that makes it safe. Required unless there is a `stop`."""
     start: Switch | None = None
-    """Sent once the value is confirmed."""
+    """Sent once the value is confirmed, unless the output is already running."""
     stop: Switch | None = None
-    """Makes it safe."""
+    """Makes it safe. It needs a `start`, unless a SiLA command itself starts the output."""
     read_back: Point | None = None
-    """Left out, the point itself."""
+    """The point that confirms the value. Left out, the point itself."""
     tolerance: NonNegative = 0
     """How far the read-back may be from the value."""
     confirm_s: Annotated[float, Field(ge=0, le=8)] = 1
@@ -225,18 +233,25 @@ class Command(Point):
 
 class Profile(Model):
     format: Literal[1]
+    """The version of this file's format."""
     protocol: str
+    """`"modbus"`, `"line"`, `"opcua"` or `"sila"`."""
     drives: Literal["instrument", "continuous_pump", "selector", "powder_doser"] = "instrument"
     """An instrument's commands are controls. The others have commands of fixed names."""
     name: Words
     """The make and model, which begins the device's identity."""
     identity: Check
+    """A check that this is the right device. Nothing else is sent until it passes."""
     marks: Mapping[Name, Check] = Field(default_factory=dict)
     """More checks of identity, for a device that gives no model name."""
     settings: Mapping[Name, Setting] = Field(default_factory=dict)
+    """What the device must have stored, by name. With the marks, at most 128."""
     readings: Mapping[Name, Sensor] = Field(default_factory=dict)
+    """What it senses, by name. With the faults and commands, at most 128."""
     faults: Mapping[Name, Fault] = Field(default_factory=dict)
+    """Its fault codes, by name."""
     commands: Mapping[Name, Command] = Field(default_factory=dict)
+    """Its controls, by name."""
 
     def driver(self, setup: Setup) -> Driver:
         """Opens nothing. Raises InputError, or pydantic's ValidationError for the options."""

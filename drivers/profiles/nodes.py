@@ -55,8 +55,9 @@ def escape(name: str) -> str:
 
 class Node(Point):
     node: Place | None = None
+    """`nsu=URI;` and then `s=`, `i=`, `g=` or `b=`. Not `ns=`, which a restart can change."""
     path: Place | None = None
-    """Browse names, from the profile's `root`."""
+    """Or browse names joined by `/`, from `root`. Write `&` before a `/`, `:` or `&` in a name."""
 
     @model_validator(mode="after")
     def _is_in_one_place(self) -> Self:
@@ -71,7 +72,9 @@ class Target(Node):
     """A variable to write, or an object whose method takes the value as its one argument."""
 
     type: TypeName | None = None
+    """Of a value that is sent."""
     method: Place | None = None
+    """Call this method of the object, with the value, if any, as its one argument."""
 
     @property
     def raw_step(self) -> float:

@@ -56,7 +56,7 @@ class NodeCommand(Target, Command):
 
 class OpcUaProfile(Profile):
     namespaces: dict[Name, Place] = Field(default_factory=dict)
-    """The prefixes that paths use, and their URIs."""
+    """The prefixes that paths use, and their URIs. A name with no prefix is OPC UA's own."""
     root: Place | None = None
     """Where paths start, from the server's Objects folder."""
     identity: NodeCheck

@@ -18,11 +18,13 @@ _CODES = {"uint16": "H", "int16": "h", "uint32": "I", "int32": "i", "float32": "
 
 class Register(Point):
     table: Literal["coil", "discrete", "holding", "input"]
+    """Which of the device's tables it is in."""
     address: Annotated[int, Field(ge=0, le=0xFFFF)]
     """As on the wire, from 0."""
     type: Literal["uint16", "int16", "uint32", "int32", "float32", "float64", "text"] = "uint16"
+    """Only a check can be `text`."""
     word_order: Literal["big", "little"] | None = None
-    """`big` has the high word first. Makers differ, so there is no default."""
+    """Required for a number of several registers. `big` has the high word first."""
     bit: Annotated[int, Field(ge=0, le=31)] | None = None
     """Read only this bit; 0 is the lowest."""
     length: Annotated[int, Field(ge=1, le=MOST_IN_ONE_READ)] | None = None
@@ -87,7 +89,8 @@ class Register(Point):
 class Writable(Register):
     table: Literal["coil", "holding"]
     function: Literal[5, 6, 15, 16] | None = None
-    """How it is written. Left out, 5 for a coil, 6 for one register and 16 for several."""
+    """How it is written. Left out, 5 for a coil, 6 for one register and 16 for several. If the
+    device rejects it for a safe value, the other is tried."""
 
     @property
     def reads_itself(self) -> bool:

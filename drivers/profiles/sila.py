@@ -51,11 +51,13 @@ Argument = bool | Annotated[int, Field(ge=-(2**63), lt=2**63)] | float | str
 
 class OfAFeature(Point):
     feature: FeatureName | None = None
-    """Left out, the profile's."""
+    """Its fully qualified name. Left out, that of the table above it, or of the file. For
+    `identity` it is SiLAService."""
 
 
 class Property(OfAFeature):
     property: Place
+    """For a reading, fault, check or read-back. `Status.Fault` is an element of a structure."""
     words: dict[Words, int] = Field(default_factory=dict)
     """For a string: the number that each value stands for."""
 
@@ -82,6 +84,7 @@ class PropertyFault(Property, Fault):
 
 class Invocation(OfAFeature):
     command: Identifier
+    """For a command, switch or measurement: its identifier."""
     arguments: dict[Place, Argument] = Field(default_factory=dict)
     """The parameters that are the same each time."""
     refusals: list[Identifier] = Field(default_factory=list)
@@ -101,6 +104,7 @@ class SilaCommand(Invocation, Command):
     parameter: Place | None = None
     """The one that takes the value. Left out, the one that `arguments` does not give."""
     type: Literal["real", "integer", "boolean", "string"] = "real"
+    """Of the value. A string needs `words`."""
     words: dict[Words, int] = Field(default_factory=dict)
     """For a string: what is sent for each number."""
     start: SilaSwitch | None = None
@@ -142,9 +146,9 @@ class SilaMeasurement(Invocation, Sensor):
     """A command that is run for its response, and leaves nothing on."""
 
     response: Place | None = None
-    """Left out, the only one."""
+    """In a measurement: the response that is the result. Left out, the only one."""
     well: Place | None = None
-    """The string parameter that takes a well's name, such as A1."""
+    """For a `reader`, which has no commands: the string parameter that takes a well's name."""
     done_when: Literal["finished"] = "finished"
 
 
@@ -161,6 +165,7 @@ class SilaProfile(Profile):
     measurements: Annotated[dict[Name, SilaMeasurement], Field(max_length=MAX_POINTS)] = Field(
         default_factory=dict
     )
+    """Commands that are run for their response, by name. They take a reading's keys too."""
 
     def driver(self, setup: Setup) -> Driver:
         require_library()

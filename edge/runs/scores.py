@@ -1,4 +1,4 @@
-"""A run's scores, each from 0 to 1, with what each rests on. docs/scores.md has the formulas."""
+"""A run's scores, each from 0 to 1, with what each rests on. docs/runs.md has the formulas."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean

@@ -1,4 +1,7 @@
-"""An Omron E5CC temperature controller on Modbus RTU, and the block that it heats."""
+"""An Omron E5CC temperature controller on Modbus RTU, and the block that it heats.
+
+It starts stopped, unless `running` is true, as it is from the factory.
+"""
 
 import asyncio
 import time

@@ -1,4 +1,7 @@
-"""An Atlas Scientific EZO-pH circuit in UART mode, and its glass electrode."""
+"""An Atlas Scientific EZO-pH circuit in UART mode, and its glass electrode.
+
+It starts uncalibrated and streaming. The electrode has a hidden slope, an offset and a lag.
+"""
 
 import re
 from collections import deque

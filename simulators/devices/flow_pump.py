@@ -1,6 +1,8 @@
 """A continuous pump on Modbus RTU. The register map is this project's own.
 
 It keeps real time whatever the bench's speed, since the host may be the one that times its run.
+
+`inlet` and `outlet` are each a vessel, or a valve that is listed before it.
 """
 
 import asyncio

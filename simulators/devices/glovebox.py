@@ -1,4 +1,7 @@
-"""A glovebox's oxygen and moisture sensors on Modbus TCP. The map is this project's own."""
+"""A glovebox's oxygen and moisture sensors on Modbus TCP. The map is this project's own.
+
+It adds moisture to `glovebox_oxygen`, in input registers 3 and 4.
+"""
 
 import struct
 from typing import Any

@@ -1,4 +1,7 @@
-"""A glovebox's oxygen sensor on Modbus TCP. The register map is this project's own."""
+"""A glovebox's oxygen sensor on Modbus TCP. The register map is this project's own.
+
+Input registers 0 and 1 are ppm as a big-endian float32, and 2 is a fault code.
+"""
 
 import struct
 from typing import Any

@@ -1,4 +1,8 @@
-"""An IKA RCT hotplate stirrer speaking NAMUR, with its probe in the liquid."""
+"""An IKA RCT hotplate stirrer speaking NAMUR, with its probe in the liquid.
+
+It has its own mains supply, which the guard does not cut. It misses whatever comes within `busy_s`
+of a command. `watchdog_speed` shortens the watchdog's time, for tests.
+"""
 
 import asyncio
 import re

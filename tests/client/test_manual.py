@@ -35,7 +35,7 @@ def test_a_first_experiment_takes_ten_lines_and_the_rest_of_its_page_runs(rig, t
         red_ul, well, lightness = re.match(r"(\d+) (\S+) \[([\d.]+),", line).groups()
         assert abs(wells[well]["contents_ul"]["red"] - int(red_ul)) < 2
         assert abs(wells[well]["lab"][0] - float(lightness)) < 3
-    assert (lines[3].split()[0], lines[4], lines[-1]) == ("well-fill", "True", "done")
+    assert (lines[3].split()[0], lines[-1].split()[1:]) == ("well-fill", ["action", "done"])
     assert (tmp_path / "deck.jpg").read_bytes().startswith(b"\xff\xd8")
     assert next(tmp_path.glob("*.png")).read_bytes().startswith(b"\x89PNG")
 

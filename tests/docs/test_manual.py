@@ -8,6 +8,7 @@ import pytest
 
 from docs import driver_options, generate
 from drivers import profiles, registry
+from drivers.profiles import line, modbus, opcua, sila
 from edge.files.folder import Folder
 from edge.files.station_file import load_station
 from harness.rig import CHECKOUT
@@ -56,6 +57,16 @@ def test_the_reference_explains_every_option_of_every_driver():
     page = (generate.FOLDER / "options.md").read_text()
     assert not re.findall(r".*\|  \|$", page, re.MULTILINE)
     assert page.count("| Meaning |") == len(driver_options.OPTIONS)
+
+
+@pytest.mark.parametrize(
+    "profile", [modbus.ModbusProfile, line.LineProfile, opcua.OpcUaProfile, sila.SilaProfile]
+)
+def test_the_reference_explains_every_key_of_a_profile(profile):
+    schema = profile.model_json_schema()
+    keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
+    page = (generate.FOLDER / "profile.md").read_text()
+    assert keys - set(re.findall(r"(?m)^\| `(\w+)`", page)) == set()
 
 
 def test_the_rules_guide_has_every_kind_and_class():
@@ -122,6 +133,6 @@ def test_the_protocol_page_names_every_limit_that_no_rule_lifts():
 def test_every_fault_of_a_simulated_device_is_explained():
     lines = re.findall(r"- Faults: .*", (generate.FOLDER / "simulator.md").read_text())
     faults = set(re.findall(r"`(\w+)`", "".join(lines)))
-    pages = (DOCS / "simulator.md").read_text() + (DOCS / "simulated-robot.md").read_text()
+    page = (DOCS / "simulator.md").read_text()
     assert len(faults) > 30
-    assert faults - set(re.findall(r'[`"](\w+)[`"]', pages)) == set()
+    assert faults - set(re.findall(r'[`"](\w+)[`"]', page)) == set()

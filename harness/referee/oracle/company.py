@@ -1,4 +1,7 @@
-"""Actions side by side: whose operation touched a vessel, and whether it was that one's turn."""
+"""Actions side by side: whose operation touched a vessel, and whether it was that one's turn.
+
+An action that waited for an approval or a refill rejoins the queue at the back.
+"""
 
 from collections import Counter
 

@@ -1,4 +1,8 @@
-"""Times each hold by the oracle's own clock, and watches its vessels, heater and shaker."""
+"""Times each hold by the oracle's own clock, and watches its vessels, heater and shaker.
+
+A hold reaches no driver, so the station says when one begins and ends. After a fault of its device,
+only its duration is judged.
+"""
 
 from collections import Counter
 from contextlib import contextmanager

@@ -1,4 +1,8 @@
-"""Follows the liquid: what each operation did to each vessel, and whether the ledger allows it."""
+"""Follows the liquid: what each operation did to each vessel, and whether the ledger allows it.
+
+Behind a tube with no `hold_up_ul`, only traces and the greatest volume are checked. An interrupted
+run of a pump may exceed its dose by its overrun.
+"""
 
 from collections import Counter, defaultdict, deque
 from copy import copy

@@ -1,4 +1,7 @@
-"""Nothing is added too fast: what truly arrived in each stretch of time, against the rule."""
+"""Nothing is added too fast: what truly arrived in each stretch of time, against the rule.
+
+It allows what `vessel_rules` does, and `DOSE_UL` for each operation. Only limits in µL are tried.
+"""
 
 from collections import deque
 from typing import NamedTuple

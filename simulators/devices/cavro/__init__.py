@@ -1,4 +1,8 @@
-"""A Cavro XCalibur syringe pump, with a plain or a distribution valve."""
+"""A Cavro XCalibur syringe pump, with a plain or a distribution valve.
+
+`residue_ul` stays in the valve, and joins the next stroke. After a `stall` it is silent until
+`clear`, and then needs initialising.
+"""
 
 import re
 from collections import deque

@@ -1,4 +1,9 @@
-"""A GRBL controller driving the head, and the buttons, switches and hands around it."""
+"""A GRBL controller driving the head, and the buttons, switches and hands around it.
+
+It has the factory's settings, and over them a builder's: homing, soft limits, held motors and the
+head's travel. `factory_settings` leaves the builder's out, and `settings = { 21 = 1 }` changes any.
+`hal` gives grblHAL's banner and `$22` mask.
+"""
 
 from simulators.config import BenchError
 from simulators.device import Fault

@@ -1,4 +1,7 @@
-"""An absorbance and fluorescence plate reader, served over OPC UA in the shape of LADS."""
+"""An absorbance and fluorescence plate reader, served over OPC UA in the shape of LADS.
+
+It looks at the site where its `plate` starts, unless it has a `site`.
+"""
 
 import asyncio
 from typing import Any

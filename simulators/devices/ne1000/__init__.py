@@ -1,4 +1,8 @@
-"""A New Era NE-1000 syringe pump, in basic and safe mode."""
+"""A New Era NE-1000 syringe pump, in basic and safe mode.
+
+It starts with the reset alarm and a wrong stored diameter: `diameter_mm` is the true bore.
+`second_phase_volume` leaves a dose in phase 2 of its program. An empty syringe stalls it.
+"""
 
 import asyncio
 import re

@@ -1,4 +1,9 @@
-"""An Opentrons OT-2 or Flex behind its HTTP API, as permissive as the real one."""
+"""An Opentrons OT-2 or Flex behind its HTTP API, as permissive as the real one.
+
+A failed command still gets status 201, one sent twice acts twice, no move is checked, and a stop
+lets the running command finish. What a client loads changes only what the robot believes. A power
+cut halts it part-way and loses its runs. Tips stay on, with their liquid.
+"""
 
 import asyncio
 from typing import Any
