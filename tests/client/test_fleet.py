@@ -139,8 +139,18 @@ async def test_a_station_that_loses_the_race_for_a_claim_does_not_begin(
     assert rig.truth()["vessels"]["plate/A1"]["volume_ul"] == 0
 
 
-async def test_a_dry_station_leaves_work_in_the_queue_until_it_is_refilled(rig, fleet, working):
+async def test_a_dry_station_leaves_work_in_the_queue_until_it_is_refilled(
+    rig, fleet, working, monkeypatch
+):
     broker, run = fleet
+    state = AsyncClient.state
+
+    async def slowly(station):
+        """So that an order which was handed back is on offer again by the next fetch."""
+        await asyncio.sleep(queue._LOOK_AGAIN_S)
+        return await state(station)
+
+    monkeypatch.setattr(AsyncClient, "state", slowly)
 
     def fill(volume_ul):
         level = {"vessel": "bottle-red", "contents_ul": {"red": volume_ul}, "reason": "test"}

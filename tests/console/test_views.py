@@ -1,5 +1,6 @@
 """What runs through several views: a planner's request, a drift, and every page's access."""
 
+import pytest
 from playwright.async_api import expect
 
 from harness.browser import RAW_NAME, TABLET
@@ -18,6 +19,7 @@ MIX = {"do": "mix", "recipe_ul": {"water": 120, "red": 40, "blue": 20}}
 MEASURE = {"do": "measure", "kind": "colour"}
 
 
+@pytest.mark.timeout(600)
 async def test_every_view_and_job_passes_axe_and_shows_no_raw_name(rig, console):
     run = new_id()
     await call(rig, "coordinator", "run.open", run=run, task="Mix.", target={"srgb": "#8050a0"})

@@ -28,6 +28,7 @@ ID_PREFIX = "fleet:"
 _ACK_WAIT_S = 5
 _FETCH_S = 1
 _LOOK_AGAIN_S = 1
+_MOST_LOOKS = 10
 
 
 class Order(Model):
@@ -84,8 +85,12 @@ class Taker:
             await message.ack()
             return
         if reason := await hindrance(self._station, order.steps):
-            await message.nak(delay=_LOOK_AGAIN_S)
-            await self._hold_back(reason)
+            # The broker offers it again before any newer order, so it must stay away for longer
+            # than the pause, or it would keep from this station the work that it can do.
+            await message.nak(
+                delay=_LOOK_AGAIN_S * min(message.metadata.num_delivered, _MOST_LOOKS)
+            )
+            await self._hold_back(reason, _LOOK_AGAIN_S / 10)
             return
         self._hindrance = None
         # Before the claim, so that a restart finds whatever this station has claimed.
@@ -130,11 +135,11 @@ class Taker:
         await is_first_with(self._broker.records, key, data)
         log.info("action ended", id=key, status=status, **({"error": error} if error else {}))
 
-    async def _hold_back(self, reason: str | None) -> None:
+    async def _hold_back(self, reason: str | None, pause_s: float | None = None) -> None:
         if reason != self._hindrance:
             log.warning("not taking work", reason=reason)
         self._hindrance = reason
-        await asyncio.sleep(_LOOK_AGAIN_S)
+        await asyncio.sleep(pause_s or _LOOK_AGAIN_S)
 
 
 def _key_for_unreadable(message: Msg) -> str:
