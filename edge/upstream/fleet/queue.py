@@ -85,11 +85,10 @@ class Taker:
             await message.ack()
             return
         if reason := await hindrance(self._station, order.steps):
-            # The broker offers it again before any newer order, so it must stay away for longer
-            # than the pause, or it would keep from this station the work that it can do.
-            await message.nak(
-                delay=_LOOK_AGAIN_S * min(message.metadata.num_delivered, _MOST_LOOKS)
-            )
+            # The broker offers it again before any newer order. So it stays away for longer each
+            # time, or it would keep from this station the work that it can do.
+            looks = min(message.metadata.num_delivered, _MOST_LOOKS)
+            await message.nak(delay=looks * _LOOK_AGAIN_S)
             await self._hold_back(reason, _LOOK_AGAIN_S / 10)
             return
         self._hindrance = None
