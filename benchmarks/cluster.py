@@ -6,6 +6,7 @@ import resource
 import tempfile
 from pathlib import Path
 
+from benchmarks.figures import exit_with_faults
 from harness.campaigns.cluster import ClusterCampaign
 from harness.probed_daemon import MEMORY_CAP_BYTES
 
@@ -29,10 +30,7 @@ def main():
     shares = campaign.shares.values()
     print(f"{options.actions} actions, each published twice: {dict(campaign.statuses)}")
     print(f"{len(shares)} of {options.stations} stations took {min(shares)} to {max(shares)} each")
-    print(f"{campaign.events} events compared; {len(campaign.faults)} faults")
-    for fault in campaign.faults[:20]:
-        print(f"  {fault}")
-    raise SystemExit(bool(campaign.faults))
+    exit_with_faults(campaign)
 
 
 if __name__ == "__main__":

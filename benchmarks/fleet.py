@@ -5,6 +5,7 @@ import asyncio
 import tempfile
 from pathlib import Path
 
+from benchmarks.figures import exit_with_faults
 from harness.campaigns.fleet import (
     Campaign,
 )
@@ -24,10 +25,7 @@ def main():
     print(
         f"records: {dict(campaign.statuses)}; by station: {dict(sorted(campaign.shares.items()))}"
     )
-    print(f"{campaign.events} events compared; {len(campaign.faults)} faults")
-    for fault in campaign.faults[:20]:
-        print(f"  {fault}")
-    raise SystemExit(bool(campaign.faults))
+    exit_with_faults(campaign)
 
 
 if __name__ == "__main__":

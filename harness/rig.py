@@ -72,7 +72,8 @@ class Caller(CallerShorthand):
             raise
 
     def call(self, method, /, **params):
-        return self._runner.run(self._connection.call(method, **params))
+        # The runner's own `run` would add its handling of signals to every timed call.
+        return self._runner.get_loop().run_until_complete(self._connection.call(method, **params))
 
     def submit(self, *steps, **params):
         return self.call("action.submit", **{"id": new_id(), "steps": list(steps), **params})
