@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import closing
 from pathlib import Path
+from secrets import token_hex
 
 from edge.files.folder import Folder, inherit_owner, sole_use
 from edge.files.station_file import load_station
@@ -64,7 +65,8 @@ def _files_of(folder: Folder) -> list[Path]:
 def _put_aside(folder: Folder) -> Path | None:
     if not (files := _files_of(folder)):
         return None
-    aside = folder.state / f"lost-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
+    now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    aside = folder.state / f"lost-{now}-{token_hex(4)}"
     aside.mkdir()
     for path in files:
         path.rename(aside / path.name)

@@ -10,6 +10,7 @@ from edge.files.examples import EXAMPLES
 from edge.files.folder import Folder
 from edge.journal import snapshots
 from edge.journal.replay import stored_ledger
+from edge.service import journal_loss
 from harness.rig import rule, rules_of, wait_until
 from stationd_client.connection import StationError
 from tests.release.folder import unpack
@@ -257,6 +258,14 @@ def test_a_lost_journal_is_not_an_empty_bench_and_no_id_runs_twice(used, loss):
     assert used.state()["mode"] == "ready"
     text = "format = 1\n" + APART.replace("apart", "kept")
     assert used.officer.call("rules.check", text=text)["verdicts"] == []
+
+
+def test_two_losses_in_one_second_are_both_put_aside(used, monkeypatch):
+    monkeypatch.setattr(journal_loss.time, "strftime", lambda *_: "now")
+    for _ in range(2):
+        used.folder.journal.write_bytes(b"")
+        journal_loss.accept_loss(used.folder, "fire")
+    assert len([*used.folder.state.glob("lost-now*/journal.sqlite")]) == 2
 
 
 @pytest.mark.parametrize("loss", ["emptied", "deleted"])
