@@ -38,7 +38,7 @@ docs: .venv/installed
 bench: .venv/installed .venv-ot2/installed $(PEERS:%=.venv-bench/%/installed)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.transfers
-	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.growth --only sizes
 	$(BIN)/python -m benchmarks.twin_fit
 	$(BIN)/python -m benchmarks.report
 	$(BIN)/python -m benchmarks.streams
