@@ -228,6 +228,11 @@ class Rig(StationFiles, RulesShorthand):
         for run in state["runs"]:
             self.officer.call("run.close", run=run, reason="the test is over")
         wait_until(lambda: self.state()["running"] is None)
+        for action in self.state()["unknown"]:
+            settled = {"id": action, "outcome": "not_done", "reason": "the test is over"}
+            self.technician.call("action.reconcile", **settled)
+        for left in state["requests"]:
+            self.technician.call("technician.dismiss", request=left["request"])
         self.hand("replace_plate")
         self.technician.call("labware.replace", labware="plate", reason="the test is over")
         for vessel, held in state["vessels"].items():

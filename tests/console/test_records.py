@@ -94,6 +94,7 @@ async def test_a_tablet_has_room_for_fingers_and_shows_suspect_samples_and_holds
     assert min(await page.locator(".drawing:visible text").evaluate_all(heights)) >= 12
 
     rig.fault("drift", "pump-blue", gain=0.9)
+    late = await submit(rig, dispense("blue", "plate/B2", 5), wait=True)  # no spectrum vouches
     check = {"do": "calibrate", "device": "pump-blue", "check_only": True}
     await submit(rig, check, wait=True)
     assert (await state(rig))["vessels"]["plate/B2"]["drifted"] == ["pump-blue"]
@@ -101,7 +102,7 @@ async def test_a_tablet_has_room_for_fingers_and_shows_suspect_samples_and_holds
     await expect(listed).to_contain_text("pump-blue drifted. plate/B2")
     await is_accessible(page)
     await listed.get_by_role("link").click()
-    await expect(entry_of(page, made)).to_contain_text("Suspect: pump-blue")
+    await expect(entry_of(page, late)).to_contain_text("Suspect: pump-blue")
     await expect(page.locator(".history .record:not(:has(.warning))")).to_have_count(0)
 
     held = await submit(rig, {"do": "hold", "vessels": ["plate/B2"], "seconds": 600})

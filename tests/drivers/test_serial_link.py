@@ -7,6 +7,7 @@ import subprocess
 import tty
 
 import pytest
+import structlog
 from structlog.testing import capture_logs
 
 from drivers.base import Setup
@@ -264,6 +265,7 @@ async def test_what_an_earlier_try_heard_is_not_reported_as_silence(far):
 
 async def test_the_trace_shows_both_directions_in_hex(far, monkeypatch):
     monkeypatch.setenv("STATIOND_TRACE", "1")
+    structlog.reset_defaults()  # a Gymnasium environment in this process may have set a level
     with capture_logs() as logs:
         await far.identified()
     assert (logs[0]["direction"], logs[0]["data"]) == ("out", "77 68 6f 0a")
