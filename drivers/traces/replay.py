@@ -109,6 +109,9 @@ class _Replay:
                 self._begin(then)
             if not self._far_end.say(entry) and event in ("in", "answer"):
                 return "traffic is left over: nothing awaits this"
+            if then["event"] == "return" and then.get("cancelled"):
+                # So did this, or the trace would have the driver's next request first.
+                self._calls[then["number"]].cancel()
         await self._clocks.settle()
         return None
 
