@@ -16,6 +16,9 @@ from simulators.device import Fault
 from simulators.wire.talker import COMMAND_FAULTS
 
 if TYPE_CHECKING:
+    from simulators.world.barrel import Barrel
+    from simulators.world.pipette import Pipette
+    from simulators.world.syringe import Syringe
     from stationd_gym.virtual.stand_ins.bench import StandInBench
 
 
@@ -162,6 +165,23 @@ class StandIn:
         if fault and fault.count > 1:
             self.faults[kind] = fault.model_copy(update={"count": fault.count - 1})
         return fault
+
+
+class Drifting(StandIn):
+    """A pump or a pipette, whose gain can drift."""
+
+    FAULTS = StandIn.FAULTS | {"drift"}
+    wet: "Syringe | Barrel | Pipette"
+
+    def inject(self, fault: Fault) -> None:
+        if fault.kind == "drift" and fault.gain is not None:
+            self.wet.error.drift = fault.gain
+        else:
+            super().inject(fault)
+
+    def clear(self) -> None:
+        super().clear()
+        self.wet.error.drift = 1.0
 
 
 class Link(GuardDriver):

@@ -16,11 +16,10 @@ from protocol.operations import (
 )
 from protocol.permit import Permit
 from protocol.readings import Reading
-from simulators.device import Fault
 from simulators.world.barrel import Barrel
 from simulators.world.geometry import between, gap, shifted
 from simulators.world.syringe import Port, Syringe
-from stationd_gym.virtual.stand_ins.base import Options, Progress, StandIn
+from stationd_gym.virtual.stand_ins.base import Drifting, Options, Progress, StandIn
 
 if TYPE_CHECKING:
     from stationd_gym.virtual.stand_ins.bench import StandInBench
@@ -96,8 +95,8 @@ class Gantry(StandIn):
             raise Restarted(f"{self.name} must be homed: it was reset while it moved")
 
 
-class Pump(StandIn):
-    FAULTS = StandIn.FAULTS | {"drift", "stall"}
+class Pump(Drifting):
+    FAULTS = Drifting.FAULTS | {"stall"}
     NEEDS_POWER = True
     wet: Syringe | Barrel
 
@@ -111,16 +110,6 @@ class Pump(StandIn):
 
     def power_cycle(self) -> None:
         self.halt()
-
-    def inject(self, fault: Fault) -> None:
-        if fault.kind == "drift" and fault.gain is not None:
-            self.wet.error.drift = fault.gain
-        else:
-            super().inject(fault)
-
-    def clear(self) -> None:
-        super().clear()
-        self.wet.error.drift = 1.0
 
     def truth(self) -> dict[str, Any]:
         return {**super().truth(), "gain": self.wet.error.gain * self.wet.error.drift}

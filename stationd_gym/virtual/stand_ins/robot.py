@@ -21,13 +21,12 @@ from protocol.operations import (
 )
 from protocol.permit import Permit, PermitError
 from protocol.readings import Reading
-from simulators.device import Fault
 from simulators.devices.opentrons.hardware import MODULES, TEMPERATURE, RobotOptions
-from simulators.world import motions
+from simulators.world import motions, pipette
 from simulators.world.geometry import shifted
 from simulators.world.mount import RobotConfig
 from simulators.world.robot import Robot
-from stationd_gym.virtual.stand_ins.base import TIMEOUT_S, Options, Progress, StandIn
+from stationd_gym.virtual.stand_ins.base import TIMEOUT_S, Drifting, Options, Progress, StandIn
 from stationd_gym.virtual.stand_ins.outputs import Controller
 
 if TYPE_CHECKING:
@@ -191,8 +190,8 @@ class Opentrons(Carriage):
         return {**super().readings(), "door_closed": Reading(float(not self.world.door_open))}
 
 
-class Pipette(StandIn):
-    FAULTS = StandIn.FAULTS | {"drift"}
+class Pipette(Drifting):
+    wet: pipette.Pipette
 
     def __init__(self, name: str, carriage: Carriage, bench: "StandInBench") -> None:
         super().__init__(name, {}, bench)
@@ -205,16 +204,6 @@ class Pipette(StandIn):
 
     def lose_power(self) -> None:
         """It keeps its tips, and their liquid."""
-
-    def inject(self, fault: Fault) -> None:
-        if fault.kind == "drift" and fault.gain is not None:
-            self.wet.error.drift = fault.gain
-        else:
-            super().inject(fault)
-
-    def clear(self) -> None:
-        super().clear()
-        self.wet.error.drift = 1.0
 
     def truth(self) -> dict[str, Any]:
         return {**super().truth(), **self.wet.truth()}
