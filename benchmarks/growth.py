@@ -14,7 +14,6 @@ from benchmarks.figures import spread_ms
 from benchmarks.measuring import (
     WAIT,
     WELLS,
-    free_port,
     fresh_plate,
     memory_mib,
     mixes,
@@ -23,6 +22,7 @@ from benchmarks.measuring import (
     time_start,
     timed,
 )
+from edge.files.ports import free_ports
 from edge.journal.store import Store
 from harness.rig import dispense, rule, wait_until
 
@@ -58,10 +58,7 @@ def more_wells(rig):
 
 
 def more_devices(rig):
-    ports = set()
-    while len(ports) < 99:
-        ports.add(free_port())
-    for n, port in enumerate(ports):
+    for n, port in enumerate(free_ports(99)):
         link = f'link = {{ address = "tcp://127.0.0.1:{port}" }}'
         driver = 'kind = "instrument"\ndriver = "waveshare-relay"'
         options = "options = { inputs = { door = 0, leak = 1 } }"

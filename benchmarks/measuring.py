@@ -1,7 +1,6 @@
 """What the benchmarks of the running daemon share."""
 
 import resource
-import socket
 import subprocess
 import sys
 import tempfile
@@ -88,11 +87,6 @@ def status_of(process, key):
 
 def memory_mib(process):
     return status_of(process, "VmRSS") / 1024
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def time_start(rig):

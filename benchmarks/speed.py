@@ -13,7 +13,6 @@ from statistics import median
 
 from benchmarks.measuring import (
     WAIT,
-    free_port,
     fresh_plate,
     memory_mib,
     mixes,
@@ -22,6 +21,7 @@ from benchmarks.measuring import (
     time_start,
     timed,
 )
+from edge.files.ports import free_ports
 from harness.rig import CHECKOUT
 
 SCRIPTS = Path(__file__).with_name("peers")
@@ -57,7 +57,7 @@ def row(work, ours, unit, peer=None, theirs=None):
 
 def waits_and_checks(peers):
     """The two take turns, so that a slow spell of the machine falls on both."""
-    port, rng, pipe = free_port(), random.Random(1), subprocess.PIPE
+    port, rng, pipe = free_ports(1)[0], random.Random(1), subprocess.PIPE
     ours, theirs = [], []
     with station() as rig, peers.running("sila2", "serve", port, stdin=pipe, stdout=pipe) as sila:
         coordinator = rig.start().coordinator
@@ -81,7 +81,7 @@ def waits_and_checks(peers):
 
 
 def flowchem_start(peers):
-    port, opener = free_port(), urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    port, opener = free_ports(1)[0], urllib.request.build_opener(urllib.request.ProxyHandler({}))
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()

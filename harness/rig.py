@@ -16,6 +16,7 @@ from edge.api.tokens import Tokens
 from edge.files.examples import write_example
 from edge.files.folder import Folder
 from harness import forks
+from harness.ports import HeldPorts
 from harness.shorthand import CallerShorthand, RulesShorthand
 from harness.station_files import StationFiles
 from stationd_client.connection import open_connection
@@ -99,7 +100,8 @@ class Rig(StationFiles, RulesShorthand):
     def __init__(self, directory, example="colour", speed=200, seed=1, guard_ms=2000):
         self.directory, self.speed, self.seed = Path(directory), speed, seed
         self.folder = Folder(self.directory)
-        write_example(example, self.directory)
+        self._ports = HeldPorts()
+        write_example(example, self.directory, self._ports.take)
         path = self.folder.station_file
         path.write_text(path.read_text().replace("timeout_ms = 500", f"timeout_ms = {guard_ms}"))
         self.tokens = {role: Tokens(self.folder).add(role, role) for role in ROLES}
@@ -149,6 +151,7 @@ class Rig(StationFiles, RulesShorthand):
         for process in filter(None, (self.daemon, self.sim)):
             process.kill()
             process.wait()
+        self._ports.close()
 
     def connect(self, role=None, token=None):
         caller = Caller(self.url, token or self.tokens[role])

@@ -8,6 +8,7 @@ from edge.exams.bench import sample_vessels, write_station
 from edge.exams.file import Exam
 from edge.exams.technician import answer_request, weigh_drifted_pumps
 from edge.files.folder import Folder
+from edge.files.ports import any_ports
 from edge.journal.store import Store
 from edge.runs.history import RunHistory
 from edge.runs.report import report_on
@@ -54,7 +55,7 @@ def commissioned(exam: Exam, seed: int) -> VirtualStation:
     """For the caller to close. Raises OSError, FileError or BenchError."""
     station = VirtualStation(seed, _SPEED)
     try:
-        write_station(exam, station.directory)
+        write_station(exam, station.directory, any_ports)
         return station.start()
     except BaseException:
         station.close()

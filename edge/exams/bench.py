@@ -17,6 +17,7 @@ from edge.exams.fit import require_fit
 from edge.files.bundled import EXAMPLES, EXAMS
 from edge.files.examples import write_bundled
 from edge.files.folder import Folder
+from edge.files.ports import ChoosePorts, free_ports
 from edge.files.station_file import load_station
 from edge.files.toml_file import FileError, parse, read_text
 from edge.service.simulation import simulation
@@ -47,10 +48,10 @@ def is_simulated(station: Path) -> bool:
     return told.get("simulated") is True and (station / "bench.toml").is_file()
 
 
-def write_station(exam: Exam, directory: Path) -> None:
+def write_station(exam: Exam, directory: Path, choose: ChoosePorts = free_ports) -> None:
     """The exam's station, as it was before it first ran."""
     if is_bundled(exam.station):
-        write_bundled(exam.station, directory)
+        write_bundled(exam.station, directory, choose)
         return
     if directory.resolve().is_relative_to(exam.station):
         raise FileError(str(directory), "is inside the station's folder; choose another")

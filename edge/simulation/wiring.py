@@ -11,7 +11,7 @@ from pathlib import Path
 
 from drivers import profiles
 from drivers.profiles.model import Profile
-from edge.files.examples import free_ports
+from edge.files.ports import free_ports
 from edge.files.profile_file import parse_profile
 from edge.files.station_file import STAND_IN
 from edge.simulation import foreign, instruments, movers
@@ -68,7 +68,8 @@ def rewire(
     wiring = Wiring(copy | {"simulated": True, "server": {"port": 0}, "devices": {}})
     # A real device may be on loopback too, and be switched off just now.
     taken = {int(digits) for digits in re.findall(r"\b\d{5}\b", str(written))}
-    ports, lines = free_ports(set(station.devices), taken), dict[str, str]()
+    ports = dict(zip(station.devices, free_ports(len(station.devices), taken), strict=True))
+    lines: dict[str, str] = {}
     for name, spec in station.devices.items():
         table = wiring.station["devices"][name] = deepcopy(written["devices"][name])
         table.get("options", {}).pop("security", None)

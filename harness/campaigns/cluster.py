@@ -12,8 +12,9 @@ from contextlib import closing
 from http.client import HTTPConnection
 from itertools import cycle
 
+from edge.files.ports import free_ports
 from edge.upstream.fleet.broker import ACTIONS, CLAIMS, EVENTS, RECORDS, STATIONS
-from harness.campaigns.fleet import KIND, Campaign, NatsServer, count_of, free_ports, until
+from harness.campaigns.fleet import KIND, Campaign, NatsServer, count_of, until
 from harness.rig import rule
 
 NODES = 3

@@ -5,14 +5,14 @@ import asyncio
 import json
 import random
 import signal
-import socket
 import subprocess
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 
 import nats
 
+from edge.files.ports import free_ports
 from edge.upstream.fleet.broker import ACTIONS, CLAIMS, EVENTS, RECORDS
 from edge.upstream.fleet.events import TOPICS
 from harness.campaigns.cuts import REAGENTS, WELLS, small_rig
@@ -35,12 +35,6 @@ async def until(condition, what):
                 await asyncio.sleep(0.05)
     except TimeoutError:
         raise AssertionError(f"timed out waiting for {what}") from None
-
-
-def free_ports(count):
-    with ExitStack() as held:
-        probes = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [probe.getsockname()[1] for probe in probes]
 
 
 class NatsServer:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from edge.api.tokens import Tokens
 from edge.files.examples import write_example
 from edge.files.folder import Folder
+from edge.files.ports import any_ports
 from edge.files.station_file import filled_in, load_station
 from edge.files.toml_file import FileError
 from edge.journal.store import JournalError, Store
@@ -19,7 +20,15 @@ from interlocks.liquids.accounts import masses_mg
 from interlocks.mechanisms.tips import Tips
 from stationd_gym.virtual import daemon
 
-__all__ = ["CANNOT_START", "Allowed", "Daemon", "add_token", "journal_files", "write_example"]
+__all__ = [
+    "CANNOT_START",
+    "Allowed",
+    "Daemon",
+    "add_token",
+    "any_ports",
+    "journal_files",
+    "write_example",
+]
 
 CANNOT_START = (FileError, JournalError)
 # The registry finds it as it would a bundled driver, and does not list it.

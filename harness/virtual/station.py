@@ -23,7 +23,7 @@ class VirtualStation(station.VirtualStation, StationFiles, RulesShorthand):
     def __init__(self, example="colour", seed=1, speed=200, files=None):
         super().__init__(seed, speed)
         if files is None:
-            internals.write_example(example, self.directory)
+            internals.write_example(example, self.directory, internals.any_ports)
         for name, text in (files or {}).items():
             (self.directory / name).write_text(text)
         for role in ROLES:

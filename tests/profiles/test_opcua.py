@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import socket
 import subprocess
 import sys
 import tomllib
@@ -13,6 +12,7 @@ import pytest
 from drivers.errors import DeviceError, LinkDown, WrongDevice
 from drivers.plugin import replay_trace
 from edge.files.folder import Folder
+from edge.files.ports import free_ports
 from edge.files.station_file import load_station
 from edge.files.toml_file import FileError
 from edge.files.undrafted_device import drafter_for
@@ -50,8 +50,7 @@ def keys(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["node sets", "node-opcua"])
 def address(request, keys):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = str(spare.getsockname()[1])
+    port = str(free_ports(1)[0])
     if request.param == "node sets":
         command = [sys.executable, HERE / "lads_server.py", port, keys, shared_data("opcua")]
     elif shutil.which("node") and (HERE / "node_opcua/node_modules").exists():

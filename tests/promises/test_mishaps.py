@@ -4,12 +4,12 @@ import asyncio
 import json
 import resource
 import shutil
-import socket
 import threading
 import time
 
 import pytest
 
+from edge.files.ports import free_ports
 from edge.journal.artifacts import Artifacts
 from harness.rig import dispense, rules_of, wait_until
 from harness.virtual import VirtualStation
@@ -50,8 +50,7 @@ def test_housekeeping_outlives_the_artifacts_folder(tmp_path):
 @pytest.mark.parametrize("has_fixed_port", [True, False])
 def test_a_stop_gets_through_a_damaged_or_missing_endpoint(idle, has_fixed_port):
     if has_fixed_port:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            idle.edit("station.toml", "port = 0", f"port = {free.getsockname()[1]}")
+        idle.edit("station.toml", "port = 0", f"port = {free_ports(1)[0]}")
     idle.start_daemon()
     if has_fixed_port:  # with a full disk, the daemon cannot mend the file
         resource.prlimit(idle.daemon.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))

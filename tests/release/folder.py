@@ -3,18 +3,17 @@
 import json
 import lzma
 import os
-import random
 import re
-import socket
 import subprocess
 import sys
 import tarfile
 import time
 import urllib.request
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from harness import forks
+from harness.ports import HeldPorts
 from stationd_client import Client
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -52,7 +51,7 @@ class StationFolder(ExitStack):
     def __init__(self, root, tokens, checkout=CHECKOUT):
         super().__init__()
         self.root, self.tokens, self._checkout = root, tokens, checkout
-        self._ports, self._clients = self.enter_context(ExitStack()), {}
+        self._ports, self._clients = self.enter_context(HeldPorts()), {}
         self.daemon = None
 
     def cli(self, *arguments, role="technician"):
@@ -71,18 +70,15 @@ class StationFolder(ExitStack):
         path.write_text(re.sub(old, new, path.read_text()))
 
     def take_free_ports(self):
-        """Another program may have the ports that the files name. These are held until
-        `start_bench`, so that the daemon reaches nothing but its own bench."""
-        for old in set(_DEVICE_PORT.findall((self.root / "station.toml").read_text())):
-            held = self._ports.enter_context(socket.socket())
-            while not held.getsockname()[1]:
-                with suppress(OSError):
-                    held.bind(("127.0.0.1", random.randrange(10_000, 32_000)))
-            self.edit("station.toml", rf"(?<=127\.0\.0\.1:){old}\b", str(held.getsockname()[1]))
-            self.edit("bench.toml", rf"(?<=port = ){old}\b", str(held.getsockname()[1]))
+        """Another program may have the ports that the files name."""
+        olds = {
+            int(each) for each in _DEVICE_PORT.findall((self.root / "station.toml").read_text())
+        }
+        for old, new in zip(olds, self._ports.take(len(olds), barred=olds), strict=True):
+            self.edit("station.toml", rf"(?<=127\.0\.0\.1:){old}\b", str(new))
+            self.edit("bench.toml", rf"(?<=port = ){old}\b", str(new))
 
     def start_bench(self):
-        self._ports.close()
         process = self.spawn("sim", "-m", "edge", "sim", "--speed=1000", "--seed=1")
         self._bench_url = self._url_in("sim.json", process, "sim")
 
