@@ -6,7 +6,7 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from harness.browser import CHROMIUM, DESKTOP, FLAGS
+from harness.browser import AXE, CHROMIUM, DESKTOP, FLAGS
 
 PATIENCE_MS = 30_000
 
@@ -18,10 +18,15 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.asyncio(loop_scope="session"), append=False)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _has_its_tools():
+    """Before any station is started for a test that could not finish."""
+    if CHROMIUM is None or not AXE.exists():
+        pytest.skip("needs chromium and `make peers`")
+
+
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def browser():
-    if CHROMIUM is None:
-        pytest.skip("chromium is not installed")
     expect.set_options(timeout=PATIENCE_MS)
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)

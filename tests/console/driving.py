@@ -1,9 +1,8 @@
 """Playwright's loop is running in these tests, so the rig's blocking callers cannot be used."""
 
-import pytest
 from playwright.async_api import expect
 
-from harness.browser import AXE, serious_faults
+from harness.browser import serious_faults
 from harness.rig import new_id
 from stationd_client.connection import open_connection
 
@@ -52,8 +51,6 @@ async def shows_mode(page, mode):
 
 async def is_accessible(page):
     """Fails if axe finds a serious or critical fault in what the page now shows."""
-    if not AXE.exists():
-        pytest.skip("needs `make peers`")
     faults = await serious_faults(page)
     assert not faults, "\n".join(faults)
 
