@@ -18,6 +18,7 @@ from edge.journal.browser import Browser
 from edge.journal.mark import Mark
 from edge.journal.replay import record_from, restore_ledger, take_in
 from edge.journal.store import JournalError, Row, Snapshot, Store, fitting
+from edge.journal.used_ids import PAGE, UsedIds
 from edge.sharing.share import payer
 from interlocks.ledger import Ledger
 from protocol.events import ActionEvent, Event, event_codec
@@ -62,6 +63,7 @@ class Journal:
         self._mark: Mark | None = None
         self.snapshot_every = SNAPSHOT_EVERY
         self._unwritten: list[Row] = []
+        self._used_ids = UsedIds()
         self._recent: list[Row] = []
         self._recent_characters = 0
         self._timer: asyncio.TimerHandle | None = None
@@ -80,6 +82,8 @@ class Journal:
 
     def append(self, event: Event) -> Row:
         action = event.id if isinstance(event, ActionEvent) else None
+        if action is not None:
+            self._used_ids.add(action)
         encoded = to_json(event)
         if share := payer.get():
             share.disk.spend(len(encoded) + ROW_BYTES)
@@ -116,6 +120,12 @@ class Journal:
         with suppress(JournalError):
             await self.flush()
         return await (self._studying if is_long else self._browsing).run(query)
+
+    async def may_have(self, action: str) -> bool:
+        """False only if no event has this id."""
+        if (after := self._used_ids.unread_after) is not None:
+            self._used_ids.add_page(await self.read(lambda store: store.actions_after(after, PAGE)))
+        return self._used_ids.may_have(action)
 
     async def record_of(self, action: str, *, is_urgent: bool = True) -> Record | None:
         """With what is not yet on disk. Unless it is urgent, it waits for its token's turn."""

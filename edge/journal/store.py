@@ -205,6 +205,11 @@ class Store:
         query = "SELECT DISTINCT action FROM events NOT INDEXED WHERE seq > ? AND topic = ?"
         return [action for (action,) in self._select(query, after, "operation")]
 
+    def actions_after(self, action: str, limit: int) -> list[str]:
+        """In the order of their ids."""
+        query = "SELECT DISTINCT action FROM events WHERE action > ? ORDER BY action LIMIT ?"
+        return [found for (found,) in self._select(query, action, limit)]
+
     def last_event(self) -> Row | None:
         return next(iter(self._rows("ORDER BY seq DESC LIMIT 1")), None)
 

@@ -26,6 +26,7 @@ from edge.planning.rehearsal import Plan, Rehearsal, Request, standing_violation
 from edge.planning.rules_in_force import RulesInForce
 from edge.sharing.share import payer
 from edge.sharing.slices import in_slices, off_the_loop
+from edge.sharing.turns import turn
 from edge.station.action_book import ActionBook, OpenAction
 from edge.station.run_checks import count_check, require_a_check_left
 from edge.station.run_entry import enter_run
@@ -95,13 +96,15 @@ class Admission:
 
     async def _submit(self, action_id: str, request: Request, reasoning: str | None) -> Record:
         async with self.lock:
-            if known := await self._book.record_of(action_id):
+            journal = self._journal
+            if await journal.may_have(action_id) and (
+                known := await self._book.record_of(action_id)
+            ):
                 await off_the_loop(partial(require_same_steps, known, request))
                 if not may_try_again(known, request, self._ledger):
                     return known
             if share := payer.get():
                 share.require_disk()
-            journal = self._journal
             if journal.failure or journal.is_backlogged:
                 return self._unrecorded(action_id, request, journal.failure or "the disk is slow")
             request, barred = await enter_run(request, self._journal, self._rules)
@@ -262,7 +265,12 @@ class Admission:
             vessels=action.record.vessels if action else (),
             taken=frozenset(promised),
         )
-        await in_slices(rehearsal, if_long)
+        first, *rest = request.steps
+        if not rest and self._rules.planner[first].is_one_operation:
+            await turn()
+            rehearsal.play()
+        else:
+            await in_slices(rehearsal, if_long)
         # A refusal is final, so it waits for the new colour fit. An admitted step is judged again.
         if not has_learnt and any(
             isinstance(each, ByColourModel) for each in rehearsal.plan.violations

@@ -12,7 +12,8 @@ from edge.journal.artifacts import JOURNAL_RESERVE_BYTES, Artifacts
 from edge.journal.journal import Journal
 from edge.journal.replay import stored_ledger
 from edge.journal.store import JournalError, Store
-from protocol.events import Reset, VesselsSet
+from edge.journal.used_ids import PAGE
+from protocol.events import Progressed, Reset, VesselsSet
 
 
 def fill(volume_nl):
@@ -121,3 +122,18 @@ def test_the_oldest_artifacts_give_way_to_the_quota_and_to_the_journal(tmp_path,
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     artifacts.give_way()
     assert list(tmp_path.iterdir()) == []
+
+
+async def test_no_id_from_this_run_or_an_earlier_one_is_taken_for_new(journal, tmp_path):
+    earlier = [f"µ-{Random(n).random()}" for n in range(2 * PAGE + 7)]
+    for action in earlier:
+        journal.append(Progressed(action, "done", 0, "", None, [], None))
+    await journal.flush()
+    again = Journal(tmp_path / "journal.sqlite")
+    try:
+        again.append(Progressed("unwritten", "done", 0, "", None, [], None))
+        for action in [*sorted(earlier, reverse=True), "unwritten"]:
+            assert await again.may_have(action), action
+        assert sum([await again.may_have(f"new-{n}") for n in range(100)]) < 20
+    finally:
+        await again.close()

@@ -48,6 +48,8 @@ class StepKind(ABC, Generic[StepT]):
     company: ClassVar[Company] = Company.NONE
     stands_aside: ClassVar[bool] = False
     """While it waits, any action that touches nothing of its own may run."""
+    is_one_operation: ClassVar[bool] = False
+    """And it moves no liquid. Judging it costs no more than its permit, so it needs no thread."""
     calibrates: ClassVar[bool] = False
     """It may use its device whatever the state of that device's calibration."""
     waits_for_room: ClassVar[bool] = False

@@ -34,6 +34,7 @@ def setting(control: SetControl, head: HeadMoves, ledger: Ledger) -> Operations:
 class SetTemperatureKind(StepKind[SetTemperature]):
     model = SetTemperature
     company = Company.ANY
+    is_one_operation = True
 
     @staticmethod
     def is_possible(layout: Layout) -> bool:
@@ -91,6 +92,7 @@ class SetKind(StepKind[Set]):
 class WaitTemperatureKind(StepKind[WaitTemperature]):
     model = WaitTemperature
     company = Company.ANY
+    is_one_operation = True
 
     @staticmethod
     def is_possible(layout: Layout) -> bool:
@@ -110,6 +112,7 @@ class WaitTemperatureKind(StepKind[WaitTemperature]):
 class WaitKind(StepKind[Wait]):
     model = Wait
     company = Company.ANY
+    is_one_operation = True
 
     def plan(
         self, step: Wait, vessel: str | None, ledger: Ledger, given: Circumstances
