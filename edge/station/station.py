@@ -110,7 +110,7 @@ class Station:
         return self.rules.layout
 
     def state(self) -> dict[str, Any]:
-        return {**self._report.now(self.supervisor.guard_status), "edits": self.edits.described()}
+        return {**self._report.now(self.stops.guard_status), "edits": self.edits.described()}
 
     def run_keeper(self, client: str, role: str) -> RunKeeper:
         return RunKeeper(self.journal, self.rules, self.book, self.admission.lock, client, role)

@@ -6,7 +6,7 @@ from math import inf
 
 import structlog
 
-from drivers.base import GuardDriver
+from drivers.base import GuardDriver, GuardStatus
 from drivers.errors import DeviceError
 from edge import clock
 from edge.devices.connections import Devices, describe_fault
@@ -59,6 +59,8 @@ class Stops:
         self.count = 0
         """Rises with every stop and reset, so that slow news can be told from fresh."""
         self.arming = False
+        self.guard_status: GuardStatus | None = None
+        """As it last answered a heartbeat."""
         self.had_power_at = -inf
         """When the guard was last known to be armed, on the monotonic clock."""
 
@@ -231,8 +233,12 @@ class Stops:
             )
             if decision.permit is None:
                 return decision.violations
+            driver = self._devices.drivers[guard]
+            assert isinstance(driver, GuardDriver)
             try:
-                await self._devices.drivers[guard].perform(decision.permit)
+                await driver.perform(decision.permit)
+                # Or the state would say tripped until the supervisor's next round.
+                self.guard_status = await driver.beat()
             except (DeviceError, PermitError) as error:
                 remedy = "Release the e-stop, close the door, and press the guard's reset button."
                 return _not_reset("guard", f"The guard did not arm: {error}", remedy)

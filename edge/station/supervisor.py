@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import structlog
 
-from drivers.base import GuardDriver, GuardStatus
+from drivers.base import GuardDriver
 from edge import clock
 from edge.devices.connections import Devices, describe_fault
 from edge.engine.action import broken
@@ -64,7 +64,6 @@ class Supervisor:
         self._ending_leases: dict[str, asyncio.Task[None]] = {}
         self._inputs: dict[str, Reading] = {}
         self._inputs_due = self._halt_due = 0.0
-        self.guard_status: GuardStatus | None = None
         self.last_round_s = clock.monotonic_s()
         """When it last went all the way round."""
 
@@ -154,7 +153,7 @@ class Supervisor:
         assert isinstance(guard, GuardDriver)
         before = (stops.count, stops.arming)
         asked_at = clock.monotonic_s()
-        self.guard_status = status = await guard.beat()
+        stops.guard_status = status = await guard.beat()
         if status.armed:
             stops.had_power_at = asked_at
         inputs = {name: Reading(float(closed)) for name, closed in status.inputs.items()}

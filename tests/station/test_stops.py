@@ -155,3 +155,11 @@ def test_a_device_that_ignores_a_stop_is_halted_until_it_obeys(rig):
     rig.fault("clear")
     wait_until(lambda: not rig.state()["devices"]["io"]["settings"], 15)
     assert not rig.truth()["light"]
+
+
+def test_the_answer_to_a_reset_shows_the_guard_armed(station):
+    for _ in range(3):
+        station.observer.call("station.stop", reason="test")
+        station.sleep(1)
+        state = station.technician.call("station.reset", reason="test")
+        assert (state["mode"], state["guard"]["status"]) == ("ready", "armed")
