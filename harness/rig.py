@@ -219,7 +219,8 @@ class Rig(StationFiles, RulesShorthand):
         if self.daemon.poll() is not None:
             self.start_daemon()
         self.disconnect()
-        self.fault("reset_button")
+        if self.truth()["devices"]["guard"]["needs_button"]:  # a press takes real time
+            self.fault("reset_button")
         state = self.state()
         heating = any(device["settings"] for device in state["devices"].values())
         if state["mode"] == "busy" or state["waiting"] or heating:
