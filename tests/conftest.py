@@ -1,13 +1,15 @@
 import gc
 import os
 
+# As `stationd` does. It counts only before numpy is imported.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
 
 from harness.rig import Rig
 from harness.virtual import VirtualStation
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `stationd` does
-gc.set_threshold(10_000)  # likewise
+gc.set_threshold(10_000)  # as `stationd` does
 Rig.STARTS_AFRESH = False
 
 LONGEST = (
