@@ -116,7 +116,7 @@ class VirtualStation:
 
     def new_id(self) -> str:
         self._ids += 1
-        return f"test-{self._ids}"
+        return f"virtual-{self._ids}"
 
     def commission(self) -> None:
         """What `stationd commission --yes` does, with a person at hand."""
