@@ -7,7 +7,9 @@ drivers are shown the recorded time of whatever they do next, however soon their
 import asyncio
 import time
 from collections.abc import Awaitable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 _TICK_S = 0.002
 _READ_S = 1e-7
@@ -22,13 +24,13 @@ class Clocks:
         self._lag_s = 0.0
         """How far the timers' clock is behind the recording."""
 
-    def run(self, work: Coroutine[Any, Any, None]) -> None:
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
         real_clock, loop = time.monotonic, asyncio.new_event_loop()
         loop.time = lambda: self._start + self._timers_s  # type: ignore[method-assign]
         time.monotonic = self._read_by_a_driver
         try:
             with asyncio.Runner(loop_factory=lambda: loop) as runner:
-                runner.run(work)
+                return runner.run(work)
         finally:
             time.monotonic = real_clock
 

@@ -17,6 +17,15 @@ from drivers.traces import entries
 from drivers.traces.clocks import Clocks
 from drivers.traces.entries import CALLS, TRACE_FORMAT, Entry
 from drivers.traces.far_end import FarEnd
+from drivers.traces.guesses import (
+    CLOCK_SHIFTS_S,
+    OF_A_RACE,
+    SLACK_S,
+    Guess,
+    Guesses,
+    Parting,
+    furthest,
+)
 from protocol.devices import Device
 from protocol.operations import Operation
 from protocol.permit import Permit, PermitError
@@ -45,8 +54,17 @@ def replay_trace(path: Path | str, options: Mapping[str, Mapping[str, Any]] | No
         raise ValueError(
             f"{path} has no traffic: a camera's is not traced, nor a robot's or a plug-in's own"
         )
-    clocks = Clocks()
-    clocks.run(_Replay(numbered[0][1], options or {}, clocks).run(numbered[1:]))
+
+    def replay(guesses: Guesses) -> Parting | None:
+        clocks = Clocks()
+        return clocks.run(_Replay(numbered[0][1], options or {}, clocks).run(numbered[1:], guesses))
+
+    if parting := furthest(replay):
+        raise Diverged(parting.problem)
+
+
+def _shifted(entry: Entry, guess: Guess | None) -> Entry:
+    return {**entry, "t": entry["t"] + CLOCK_SHIFTS_S[guess]} if guess in CLOCK_SHIFTS_S else entry
 
 
 class _Leave(Permit):
@@ -72,23 +90,30 @@ class _Replay:
         self._calls: dict[int, asyncio.Task[object]] = {}
         self._permits: list[_Leave] = []
 
-    async def run(self, numbered: list[tuple[int, Entry]]) -> None:
+    async def run(self, numbered: list[tuple[int, Entry]], guesses: Guesses) -> Parting | None:
+        numbered = [(line, _shifted(entry, guesses.get(line))) for line, entry in numbered]
         following = [*(entry for _, entry in numbered[1:]), _NOTHING]
+        possible: list[tuple[int, Guess]] = []
         try:
             for (line, entry), then in zip(numbered, following, strict=True):
-                if problem := await self._meet(entry, then):
-                    raise Diverged(f"line {line}: {problem}")
+                if entry["event"] in _BY_THE_DRIVER:
+                    possible += [(line, guess) for guess in CLOCK_SHIFTS_S]
+                elif entry["event"] in ("in", "answer") and len(self._calls) > 1:
+                    possible += [(line, guess) for guess in OF_A_RACE]
+                if problem := await self._meet(entry, then, guesses.get(line)):
+                    return Parting(line, f"line {line}: {problem}", possible)
             if self._far_end.sent:
-                raise Diverged(f"after the last line, the driver sent {self._far_end.sent[0]}")
-            if self._calls:
-                raise Diverged(f"the trace ends within call {min(self._calls)}")
+                problem = f"after the last line, the driver sent {self._far_end.sent[0]}"
+            elif self._calls:
+                problem = f"the trace ends within call {min(self._calls)}"
+            return Parting(line + 1, problem, possible) if problem else None
         finally:
             for call in self._calls.values():
                 call.cancel()
             await self._clocks.wait_for(*self._calls.values())
             await self._close()
 
-    async def _meet(self, entry: Entry, then: Entry) -> str | None:
+    async def _meet(self, entry: Entry, then: Entry, guess: Guess | None) -> str | None:
         event = entry["event"]
         if event in ("out", "request"):
             return await self._expect_traffic(entry)
@@ -98,7 +123,10 @@ class _Replay:
             await self._close()
             self._make(entry["seed"])
             return None
-        self._clocks.jump_to(entry["t"])
+        if guess is not Guess.REPLY_FIRST:
+            self._clocks.jump_to(entry["t"] + SLACK_S * (guess is Guess.NEAR_TIMERS_FIRST))
+        if guess in (Guess.DUE_TIMERS_FIRST, Guess.NEAR_TIMERS_FIRST):
+            await self._clocks.settle()
         is_answered_by_then = event != "call" and then["event"] in _BY_THE_DRIVER
         self._clocks.show_drivers((then if is_answered_by_then else entry)["t"])
         if event == "call":

@@ -177,7 +177,7 @@ class Stops:
         for name, problem in problems.items():
             may_be_on = name in self._ledger.of(Controls).settings or name == layout.guard_name
             if problem and name not in dark and (may_be_on or name in reachable or name in running):
-                message = f"{name} has not confirmed its safe state: {problem}"
+                message = f"{name} has not confirmed its safe state: {problem.rstrip('.')}."
                 return _not_reset("device", message, "Check its power and cable.")
         if live := await self._first_to_answer([*dark]):
             message = f"{live} answers while the guard's relay is open, so a stop cannot halt it."
