@@ -17,10 +17,13 @@ _CONTEXT.set_forkserver_preload(["harness.preloaded"])
 
 
 class Fork:
-    """`python -m MODULE ARGUMENTS`, with as much of `subprocess.Popen` as the tests use."""
+    """`python -m MODULE ARGUMENTS`, with as much of `subprocess.Popen` as the tests use.
+
+    The module may be a script's path. The streams are files.
+    """
 
     def __init__(self, module, arguments, environment, out, err=None, given=os.devnull, cwd=None):
-        self.args = [module, *map(str, arguments)]
+        self.args = list(map(str, (module, *arguments)))
         streams = given, out, err or out
         self._process = _CONTEXT.Process(
             target=_become, args=(self.args, dict(environment), streams, cwd), daemon=True
@@ -83,7 +86,11 @@ def _become(command, environment, streams, cwd):
     os.chdir(cwd or ".")
     sys.argv = command
     os.execv = _in_place
-    runpy.run_module(command[0], run_name="__main__")
+    if command[0].endswith(".py"):
+        sys.path.insert(0, str(Path(command[0]).absolute().parent))
+        runpy.run_path(command[0], run_name="__main__")
+    else:
+        runpy.run_module(command[0], run_name="__main__")
 
 
 def _in_place(_, command):

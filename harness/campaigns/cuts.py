@@ -24,6 +24,7 @@ MEAN_BYTES = 20_000
 def small_rig(rig):
     """Quick to commission, and with no calibration falling due on the way."""
     rig.drop_devices("camera", "reader")
+    rig.edit("station.toml", "= [20, 100, 200]", "= [20, 200]\ncalibration_repeats = 3")
     rig.edit("rules.toml", "check_every_uses = 100\n", "")
     return rig
 

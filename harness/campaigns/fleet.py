@@ -16,6 +16,7 @@ from edge.files.ports import free_ports
 from edge.upstream.fleet.broker import ACTIONS, CLAIMS, EVENTS, RECORDS
 from edge.upstream.fleet.events import TOPICS
 from harness.campaigns.cuts import REAGENTS, WELLS, small_rig
+from harness.forks import Fork
 from harness.rig import STATIOND, Rig, dispense
 from stationd_client import AsyncClient
 
@@ -131,9 +132,13 @@ class Campaign:
     def _start_bridge(self, name):
         rig = self.rigs[name]
         environment = {**rig.environment, "STATIOND_TOKEN": rig.tokens["coordinator"]}
-        with (rig.directory / "nats.log").open("a") as log:
-            command = [*STATIOND, "nats", self.broker.url, f"--kind={KIND}"]
-            self.bridges[name] = subprocess.Popen(command, env=environment, stderr=log)
+        arguments, path = ["nats", self.broker.url, f"--kind={KIND}"], rig.directory / "nats.log"
+        with path.open("a") as log:
+            self.bridges[name] = (
+                subprocess.Popen([*STATIOND, *arguments], env=environment, stderr=log)
+                if rig.STARTS_AFRESH
+                else Fork("edge", arguments, environment, path)
+            )
 
     async def _all_joined(self):
         for name, bridge in self.bridges.items():

@@ -6,8 +6,8 @@ from edge.api.registry import methods
 from harness.rig import dispense
 
 
-def test_the_description_covers_every_method_and_fits_real_traffic(rig):
-    document = rig.observer.call("protocol.describe")
+def test_the_description_covers_every_method_and_fits_real_traffic(station):
+    document = station.observer.call("protocol.describe")
     described = {method["name"]: method for method in document["methods"]}
     assert described.keys() == methods().keys()
     assert described["station.reset"]["x-roles"] == ["technician"]
@@ -26,6 +26,6 @@ def test_the_description_covers_every_method_and_fits_real_traffic(rig):
     assert fits(params["steps"]["schema"], [dispense("red", "plate/A1", 50)])
     assert not fits(params["steps"]["schema"], [dispense("red", "plate/A1", "50")])
     for volume in (50, 320):
-        record = rig.coordinator.run(dispense("red", "plate/A1", volume))
+        record = station.coordinator.run(dispense("red", "plate/A1", volume))
         assert fits(submit["result"]["schema"], record)
     assert not fits(submit["result"]["schema"], {"id": "no status"})

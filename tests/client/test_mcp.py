@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import json
-import subprocess
 from uuid import uuid4
 
 import aiohttp
@@ -19,7 +18,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from edge.upstream.mcp import views
 from edge.upstream.mcp.server import server_for
-from harness.rig import STATIOND, dispense
+from harness.forks import Fork
+from harness.rig import STATIOND, dispense, wait_until
 from protocol.colour import delta_e
 from stationd_client import AsyncClient
 
@@ -225,13 +225,13 @@ async def test_the_tools_are_described_briefly_and_pictures_are_pictures(server)
             assert base64.b64decode(image.data).startswith(start)
 
 
-async def test_over_http_the_holder_of_the_token_matches_a_colour_and_nobody_else_is_served(rig):
-    command = [*STATIOND, "mcp", "--http=0"]
-    with subprocess.Popen(
-        command, env=environment(rig), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
+async def test_over_http_the_holder_of_the_token_matches_a_colour_and_nobody_else_is_served(
+    rig, tmp_path
+):
+    (out := tmp_path / "out").touch()
+    with Fork("edge", ["mcp", "--http=0"], environment(rig), out, tmp_path / "err") as process:
         try:
-            url = (await asyncio.to_thread(process.stdout.readline)).strip()
+            url = wait_until(out.read_text).strip()
             assert url.startswith("http://127.0.0.1:")
             own = {"Authorization": f"Bearer {rig.tokens['coordinator']}"}
             async with (
@@ -250,7 +250,7 @@ async def test_over_http_the_holder_of_the_token_matches_a_colour_and_nobody_els
                         assert response.status == status
         finally:
             process.terminate()
-        assert "Traceback" not in process.communicate()[1]
+    assert "Traceback" not in (tmp_path / "err").read_text()
     assert process.returncode == 0
 
 

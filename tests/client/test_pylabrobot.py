@@ -24,7 +24,8 @@ from tests.client import pylabrobot_scripts as scripts
 
 @pytest.fixture(scope="module")
 def robot(tmp_path_factory):
-    rig = Rig(tmp_path_factory.mktemp("robot"), example="opentrons")
+    rig = Rig(tmp_path_factory.mktemp("robot"), example="opentrons", speed=1000)
+    rig.drop_devices("camera")
     set_tip_tracking(True)
     set_volume_tracking(True)
     try:

@@ -140,10 +140,10 @@ def refit(station):
     call("bench.confirm", kind="labware", name="cup", **REASON)
 
 
-def test_real_answers_fit(answered, monkeypatch):
+def test_real_answers_fit(commissioned_colour, answered, monkeypatch):
     monkeypatch.setattr(Link, "jpeg", lambda: None, raising=False)  # so that it is a live camera
-    with VirtualStation() as station:
-        blind_work(station.start())
+    with commissioned_colour.copy() as station:
+        blind_work(station)
         work(station)
         upkeep(station)
     with VirtualStation("opentrons") as station:

@@ -2,14 +2,14 @@
 
 import pytest
 
-from stationd_client.testing import SimulatedStation
+from harness.forked_station import ForkedStation
 
 
 def test_an_example_that_needs_hands_is_commissioned_under_the_projects_own_rules(tmp_path):
     rules = (
         'format = 1\n[[rule]]\nname = "ours"\nkind = "volume"\nvessels = "waste"\nmax_ul = 90000'
     )
-    with SimulatedStation(tmp_path, example="ph", rules=rules) as bench:
+    with ForkedStation(tmp_path, example="ph", rules=rules, speed=1000) as bench:
         station = bench.client("observer")
         assert [rule["name"] for rule in station.describe().rules] == ["ours"]
         assert {each["status"] for each in station.state().calibration.values()} == {"valid"}

@@ -75,15 +75,15 @@ def test_the_rules_guide_has_every_kind_and_class():
     assert all(f"`{name}`" in GUIDE for name in STANDARD_CLASSES)
 
 
-def test_the_examples_in_the_rules_guide_hold(rig, new_rig):
+def test_the_examples_in_the_rules_guide_hold(station, new_rig):
     for text in blocks(GUIDE, "toml"):
         text = "format = 1\n" + text
         if "ph_zone" in text:
-            station = new_rig(example="ph")
-            station.folder.rules_file.write_text(text)
-            assert "Examples: 2 passed." in station.cli("rules", "test").stdout
+            rig = new_rig(example="ph")
+            rig.folder.rules_file.write_text(text)
+            assert "Examples: 2 passed." in rig.cli("rules", "test").stdout
             continue
-        examples = rig.officer.call("rules.check", text=text, actions=0)["examples"]
+        examples = station.officer.call("rules.check", text=text, actions=0)["examples"]
         assert [each for each in examples if each["result"] != "passed"] == []
         assert len(examples) == text.count("[[test]]")
 
@@ -106,11 +106,11 @@ def test_the_steps_on_a_page_are_admitted(page, example):
             assert station.coordinator.check(*before, *json.loads(text))["violations"] == []
 
 
-def test_the_protocol_page_shows_what_is_really_sent(rig):
+def test_the_protocol_page_shows_what_is_really_sent(station):
     request, violation = map(json.loads, blocks((DOCS / "protocol.md").read_text(), "json"))
     too_much = {"do": "dispense", "reagent": "red", "to": "plate/A1", "volume_ul": 320}
-    assert rig.coordinator.check(too_much)["violations"] == [violation]
-    record = rig.coordinator.call(request["method"], **request["params"])
+    assert station.coordinator.check(too_much)["violations"] == [violation]
+    record = station.coordinator.call(request["method"], **request["params"])
     assert record["observations"][0].keys() >= {"lab", "srgb", "qc", "provenance", "artifacts"}
 
 

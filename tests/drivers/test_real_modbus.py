@@ -162,7 +162,8 @@ def test_units_0_and_255_are_refused_on_a_serial_line(make, unit):
 
 def test_a_station_meets_a_new_heater_an_echo_a_gateway_and_unit_255(new_rig):
     rig = new_rig()
-    rig.drop_devices("reader", "camera")
+    pumps = (f"pump-{reagent}" for reagent in ("red", "green", "blue", "water"))
+    rig.drop_devices("reader", "camera", *pumps)
     rig.folder.rules_file.write_text(
         'format = 1\n[[rule]]\nname = "fill"\nkind = "volume"\nvessels = "plate/*"\nmax_ul = 300'
     )

@@ -15,6 +15,7 @@ from edge.files.folder import Folder
 from edge.files.toml_file import FileError
 from edge.simulation.copy import write_copy
 from edge.simulation.wiring import KEPT
+from harness.forked_station import ForkedStation
 from harness.rig import CHECKOUT, STATIOND, dispense
 from harness.toml import as_toml
 from protocol.devices import BaseDevice
@@ -77,7 +78,7 @@ def contents(directory):
 def test_a_real_station_is_commissioned_and_used_and_nothing_real_is_touched(tmp_path):
     with RealDevices() as real:
         before = contents(ours := made_real("colour", tmp_path / "ours", real))
-        with SimulatedStation(tmp_path / "copy", station=ours, speed=1000) as copy:
+        with ForkedStation(tmp_path / "copy", station=ours, speed=1000) as copy:
             station = copy.client()
             look = [{"do": "measure", "kind": "colour", "device": d} for d in ("reader", "camera")]
             mix = {"do": "mix", "recipe_ul": {"red": 50, "water": 150}}
@@ -160,8 +161,8 @@ def test_a_pump_that_reaches_no_balance_is_certified_and_doses(project, tmp_path
     station = project / "station"
     (station / "bench.toml").write_text(blocks("simulator.md", "toml")[0])
     rules = 'format = 1\n[[rule]]\nname = "sound"\nkind = "calibration"\ndevices = "pump"\n'
-    with SimulatedStation(
-        tmp_path / "copy", station=station, rules=rules, technician=False
+    with ForkedStation(
+        tmp_path / "copy", station=station, rules=rules, speed=1000, technician=False
     ) as copy:
         fill = {"vessel": "syringe", "contents_ul": {"lye": 5000}, "reason": "loaded"}
         copy.client("technician").call("vessel.set", **fill)

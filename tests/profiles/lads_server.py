@@ -169,7 +169,7 @@ async def main(port, keys, node_sets):
         await add()
     async with server:
         print("serving", flush=True)
-        await asyncio.to_thread(sys.stdin.read)
+        await asyncio.Event().wait()
 
 
 if __name__ == "__main__":

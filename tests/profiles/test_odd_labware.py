@@ -8,6 +8,7 @@ from edge.files.labware_file import load_labware
 from edge.files.toml_file import FileError
 from harness.rig import CHECKOUT, dispense, move, rules_of
 from harness.shared_data import shared_data
+from harness.virtual import VirtualStation
 from protocol.geometry import Box
 from tests.profiles.test_labware import ORIGIN_MM, layout_with
 
@@ -120,11 +121,18 @@ def test_a_file_is_refused_with_its_cause(tmp_path, content, cause):
         load_labware(written(tmp_path, content))
 
 
-def test_a_station_with_odd_labware(new_rig):
-    rig = new_rig()
-    rig.drop_devices("reader", "camera")
-    rig.folder.rules_file.write_text(
-        'format = 1\n[[rule]]\nname = "fill"\nkind = "volume"\nvessels = "plate/*"\nmax_ul = 300'
+@pytest.fixture
+def station():
+    """Not yet started."""
+    with VirtualStation() as station:
+        yield station
+
+
+def test_a_station_with_odd_labware(station):
+    station.drop_devices("reader", "camera")
+    station.write(
+        "rules.toml",
+        'format = 1\n[[rule]]\nname = "fill"\nkind = "volume"\nvessels = "plate/*"\nmax_ul = 300',
     )
     plate = with_wells(
         A1={"totalLiquidVolume": 0},
@@ -134,24 +142,26 @@ def test_a_station_with_odd_labware(new_rig):
     )
     # The simulated plate stays 14.22 mm tall.
     written(
-        rig.directory, plate | {"dimensions": PLATE["dimensions"] | {"zDimension": 7}}, "plate.json"
+        station.directory,
+        plate | {"dimensions": PLATE["dimensions"] | {"zDimension": 7}},
+        "plate.json",
     )
-    written(rig.directory, PLATE | {"parameters": {"isTiprack": True}}, "tips.json")
-    written(rig.directory, PLATE | {"metadata": {"displayCategory": "trash"}}, "bin.json")
+    written(station.directory, PLATE | {"parameters": {"isTiprack": True}}, "tips.json")
+    written(station.directory, PLATE | {"metadata": {"displayCategory": "trash"}}, "bin.json")
     first = "".join(
         f'[labware.{name}]\ndefinition = "{name}.json"\norigin_mm = [{x}, 400, 0]\n'
         for name, x in (("tips", 0), ("bin", 200))
     )
-    rig.edit("station.toml", "[labware.plate]", f"{first}[labware.plate]")
-    coordinator = rig.start().coordinator
-    rig.technician.call("labware.replace", labware="tips", reason="a full rack")
+    station.edit("station.toml", "[labware.plate]", f"{first}[labware.plate]")
+    coordinator = station.start().coordinator
+    station.technician.call("labware.replace", labware="tips", reason="a full rack")
 
     coordinator.do(move(10, 120, 100), move(10, 120, 20))
     assert rules_of(coordinator.run(move(60, 120, 20))) == ["station:obstacle"]
 
     coordinator.do({"do": "mix", "recipe_ul": {"red": 20}}, dispense("red", "plate/C1", 20))
     for well in ("plate/A2", "plate/C1"):
-        assert rig.truth()["vessels"][well]["volume_ul"] == pytest.approx(20, abs=1)
+        assert station.truth()["vessels"][well]["volume_ul"] == pytest.approx(20, abs=1)
 
     for well, cause in (
         ("plate/B1", "plate/B1 is too narrow: it is 1 mm across, and nozzle 'red' needs 2 mm"),
@@ -159,4 +169,4 @@ def test_a_station_with_odd_labware(new_rig):
     ):
         (violation,) = coordinator.check(dispense("red", well, 20))["violations"]
         assert violation["message"].startswith(cause)
-    assert rig.truth()["incidents"] == []
+    assert station.truth()["incidents"] == []

@@ -1,9 +1,9 @@
 """Against two servers of LADS devices, each of which takes only secure sessions with a password."""
 
 import json
+import os
 import shutil
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from edge.files.ports import free_ports
 from edge.files.station_file import load_station
 from edge.files.toml_file import FileError
 from edge.files.undrafted_device import drafter_for
+from harness.forks import Fork
 from harness.rig import rule, rules_of, wait_until
 from harness.shared_data import shared_data
 from protocol.operations import Sense
@@ -51,20 +52,19 @@ def keys(tmp_path_factory):
 @pytest.fixture(scope="module", params=["node sets", "node-opcua"])
 def address(request, keys):
     port = str(free_ports(1)[0])
-    if request.param == "node sets":
-        command = [sys.executable, HERE / "lads_server.py", port, keys, shared_data("opcua")]
-    elif shutil.which("node") and (HERE / "node_opcua/node_modules").exists():
-        command = ["node", HERE / "node_opcua/server.js", port, keys]
-    else:
-        pytest.skip("needs `make peers`")
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    with (log := keys / f"{request.param}.log").open("w") as out:
+        if request.param == "node sets":
+            arguments = port, keys, shared_data("opcua")
+            server = Fork(HERE / "lads_server.py", arguments, os.environ, log)
+        elif shutil.which("node") and (HERE / "node_opcua/node_modules").exists():
+            command = ["node", HERE / "node_opcua/server.js", port, keys]
+            server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out)
+        else:
+            pytest.skip("needs `make peers`")
+    with server:
         try:
-            said = []
-            for line in server.stdout:
-                said.append(line)
-                if line == b"serving\n":
-                    break
-            assert said[-1:] == [b"serving\n"], b"".join(said).decode()
+            wait_until(lambda: "serving\n" in log.read_text() or server.poll() is not None, 120)
+            assert server.poll() is None, log.read_text()
             yield f"opc.tcp://127.0.0.1:{port}"
         finally:
             server.kill()

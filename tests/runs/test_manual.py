@@ -6,14 +6,17 @@ import re
 import subprocess
 import sys
 
+from harness import forks
 from harness.rig import CHECKOUT
-from tests.client.test_manual import examples, python
+from tests.client.test_manual import examples
 
 
 def run_page(rig, folder, page):
-    (folder / "example.py").write_text("\n".join(examples(page)))
+    (script := folder / "example.py").write_text("\n".join(examples(page)))
     own = {"STATIOND_TOKEN": rig.tokens["coordinator"], "STATIOND_URL": ""}
-    return python(folder, rig.environment | own, "example.py")
+    done = forks.run(script, [], rig.environment | own, cwd=folder)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def test_the_page_on_runs_prints_what_it_shows(rig, tmp_path):

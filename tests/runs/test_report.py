@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -8,8 +9,10 @@ from random import Random
 
 import pytest
 
+from edge.files.folder import Folder
 from edge.runs.page import page
 from edge.runs.plans import departures_from
+from harness import forks
 from harness.rig import CHECKOUT, new_id
 from protocol.records import Record
 
@@ -23,25 +26,31 @@ def mix(red):
 
 
 @pytest.fixture(scope="module")
-def written(shared_rig, tmp_path_factory):
+def station(commissioned_colour):
+    with commissioned_colour.copy() as station:
+        yield station
+
+
+def report_command(directory, run, cwd):
+    return forks.run("edge", ["report", run, "--dir", directory], os.environ, cwd=cwd)
+
+
+@pytest.fixture(scope="module")
+def written(station, tmp_path_factory):
     """A planner meets a drift, retries twice, has the pump calibrated, and claims a spoilt well."""
-    rig, run = shared_rig, f"../{new_id()}<b>"
-    rig.refresh()
-    agent, plan = (
-        rig.coordinator,
-        [mix(20), MEASURE, mix(30), MEASURE, *[{"do": "mix"}, MEASURE] * 2],
-    )
+    agent, run = station.coordinator, f"../{new_id()}<b>"
+    plan = [mix(20), MEASURE, mix(30), MEASURE, *[{"do": "mix"}, MEASURE] * 2]
     agent.call(
         "run.open", run=run, task=MARKUP, target={"lab": [55, 45, -20]}, max_samples=3, plan=plan
     )
-    rig.fault("drift", "pump-red", gain=0.96)
+    station.fault("drift", "pump-red", gain=0.96)
     first = agent.do(mix(20), MEASURE, id=new_id() + MARKUP, reasoning=MARKUP)
     agent.run({"do": "dispense", "reagent": "red", "to": "plate/B1", "volume_ul": 340})
-    rig.fault("drift", "pump-red", gain=0.8)
+    station.fault("drift", "pump-red", gain=0.8)
     agent.run({"do": "calibrate", "device": "pump-red", "check_only": True})
     agent.run(mix(36), MEASURE)
     agent.run(mix(40), MEASURE)
-    rig.fault("clear")
+    station.fault("clear")
     agent.do({"do": "calibrate", "device": "pump-red"})
     agent.call("run.renew", run=run, max_samples=4)
     agent.do(mix(35), MEASURE)
@@ -49,7 +58,7 @@ def written(shared_rig, tmp_path_factory):
     claim = {"action": first["id"], "results": {"lab": first["observations"][0]["lab"]}}
     agent.call("run.close", run=run, claim=claim, reason=MARKUP)
     here = tmp_path_factory.mktemp("report")
-    done = rig.cli("report", run, cwd=here)
+    done = report_command(station.directory, run, here)
     assert done.returncode == 0, done.stderr
     (folder,) = here.iterdir()
     return folder
@@ -124,17 +133,17 @@ def test_harbors_validator_passes_the_trajectory(written, report, tmp_path):
     assert "step_id" in validate(tmp_path / "broken.json").stderr
 
 
-def test_no_report_on_an_unknown_run_or_an_edited_journal(shared_rig, report, tmp_path):
-    assert shared_rig.cli("report", "no such run", cwd=tmp_path).returncode == 2
+def test_no_report_on_an_unknown_run_or_an_edited_journal(station, report, tmp_path):
+    assert report_command(station.directory, "no such run", tmp_path).returncode == 2
     for name in ("station.toml", "plate.json"):
-        shutil.copy(shared_rig.directory / name, tmp_path)
-    copy = tmp_path / shared_rig.folder.journal.relative_to(shared_rig.directory)
+        shutil.copy(station.directory / name, tmp_path)
+    copy = Folder(tmp_path).journal
     copy.parent.mkdir()
-    with closing(sqlite3.connect(shared_rig.folder.journal)) as source:
+    with closing(sqlite3.connect(Folder(station.directory).journal)) as source:
         source.execute("VACUUM INTO ?", (str(copy),))
     with closing(sqlite3.connect(copy)) as edited, edited:
         edited.execute("UPDATE events SET data = replace(data, '\"refused\"', '\"done\"')")
-    done = shared_rig.cli("report", report["run"], "--dir", tmp_path, cwd=tmp_path)
+    done = report_command(tmp_path, report["run"], tmp_path)
     assert (done.returncode, "chain breaks" in done.stderr) == (1, True)
 
 

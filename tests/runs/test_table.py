@@ -11,22 +11,20 @@ MEASURE = {"do": "measure", "kind": "colour"}
 RUN, BARCODE, LOT = "@SUM(1;-2)", '=HYPERLINK("x")', "+1,µ"
 
 
-def test_the_table_has_a_row_for_each_measurement_and_keeps_text_as_text(tmp_path):
-    with VirtualStation() as station:
-        station.start()
-        record, do = station.technician.call, station.coordinator.do
-        record("labware.replace", labware="plate", barcode=BARCODE, reason="new")
-        stock = {"vessel": "bottle-red", "contents_ul": {"red": 9e4}, "reason": "new"}
-        record("vessel.set", lot=LOT, **stock)
-        station.coordinator.call("run.open", run=RUN, task="t", target={"srgb": "#8050a0"})
-        more = {"do": "dispense", "reagent": "blue", "to": "plate/A1", "volume_ul": 30}
-        pink = {"do": "mix", "to": "plate/A1", "recipe_ul": {"water": 150, "red": 20}}
-        first = do(pink, MEASURE, more, MEASURE)
-        do({"do": "mix", "recipe_ul": {"green": 5.5}})
-        by_hand = {"do": "manual", "instruction": "Look.", "to": "plate/A1", "results": ["well"]}
-        station.attend(station.coordinator.submit(by_hand)["id"])
-        station.end_daemon()
-        report(RUN, tmp_path, station.directory)
+def test_the_table_has_a_row_for_each_measurement_and_keeps_text_as_text(station, tmp_path):
+    record, do = station.technician.call, station.coordinator.do
+    record("labware.replace", labware="plate", barcode=BARCODE, reason="new")
+    stock = {"vessel": "bottle-red", "contents_ul": {"red": 9e4}, "reason": "new"}
+    record("vessel.set", lot=LOT, **stock)
+    station.coordinator.call("run.open", run=RUN, task="t", target={"srgb": "#8050a0"})
+    more = {"do": "dispense", "reagent": "blue", "to": "plate/A1", "volume_ul": 30}
+    pink = {"do": "mix", "to": "plate/A1", "recipe_ul": {"water": 150, "red": 20}}
+    first = do(pink, MEASURE, more, MEASURE)
+    do({"do": "mix", "recipe_ul": {"green": 5.5}})
+    by_hand = {"do": "manual", "instruction": "Look.", "to": "plate/A1", "results": ["well"]}
+    station.attend(station.coordinator.submit(by_hand)["id"])
+    station.end_daemon()
+    report(RUN, tmp_path, station.directory)
     written = (tmp_path / "samples.csv").read_bytes()
     assert (
         written.startswith(b"\xef\xbb\xbfrun,sample,plate,barcode,well,") and b"\r\r" not in written
@@ -52,6 +50,7 @@ def test_the_table_has_a_row_for_each_measurement_and_keeps_text_as_text(tmp_pat
 
 def test_each_well_under_several_channels_has_only_its_own_dose(tmp_path):
     with VirtualStation("opentrons") as station:
+        station.drop_devices("camera")
         station.start()
         station.coordinator.call("run.open", run="r", task="t")
         station.coordinator.do({**dispense("water", "plate/A1", 100), "device": "multi"})

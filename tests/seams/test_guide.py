@@ -17,7 +17,9 @@ from harness.virtual import VirtualStation
 def mix(**parts):
     return {"do": "mix", "to": "plate/A1", "recipe_ul": parts}
 
-with VirtualStation("colour").start() as station:
+with VirtualStation("colour") as station:
+    station.drop_devices("reader", "camera")
+    station.start()
     text = station.officer.call("rules.get")["text"] + sys.argv[1]
     station.officer.call("rules.apply", text=text, reason="to try it")
     records = [station.coordinator.run(step) for step in (mix(water=100, red=20), mix(blue=20))]
