@@ -68,11 +68,14 @@ class Observation(Result):
     """What the twin expected. Left out in a blind run."""
     wavelengths_nm: list[float] | None = None
     absorbance: list[float | None] | None = None
+    """For each of `wavelengths_nm`. Null at those in `over_range_nm`."""
     rfu: float | None = None
+    """Fluorescence, in the reader's relative units."""
     mass_g: float | None = None
     celsius: float | None = None
     ph: float | None = None
     over_range_nm: list[float] | None = None
+    """The wavelengths at which the sample or the blank let too little light through."""
     width_px: int | None = None
     height_px: int | None = None
     added_ul: dict[str, float] | None = None
@@ -101,6 +104,7 @@ class Contents(Result):
     contents_ul: dict[str, Interval]
     contents_mg: dict[str, Interval] | None = None
     undissolved: list[str] | None = None
+    """The solids that are not known to be dissolved."""
 
 
 class VesselForecast(Contents):
@@ -114,6 +118,7 @@ class Forecast(Result):
     vessels: dict[str, VesselForecast]
     duration_s: float
     starts_in_s: float
+    """How long it would wait for other work."""
     ends_in_s: float
     weighed_first: list[str]
     """The pumps that a colour or pH zone needs check-weighed, once for each weighing."""

@@ -23,9 +23,12 @@ class DeviceDescription(Result):
     measurements: dict[str, Measurement]
     """The readings that are taken on demand."""
     read_backs: list[str]
+    """The readings that only repeat what was commanded."""
     faults: list[str]
+    """The readings that report the device's own faults."""
     controls: dict[str, Control]
     safe_state: str
+    """What a stop puts it into, in words."""
     watchdog_s: float | None
     caveats: dict[str, str]
     resolution_ul: float | None = None
@@ -36,11 +39,16 @@ class VesselDescription(Result):
     capacity_ul: float
     role: str
     holds: str | None
+    """The reagent in a source."""
     labware: str | None
     reserved: bool
+    """Commissioning may use it."""
     centre_mm: Triple | None
+    """The centre of its mouth, if it is on the deck."""
     mouth_mm: float | None
+    """The diameter of that mouth."""
     sides_mm: tuple[float, float] | None
+    """The sides of that mouth, if it is rectangular."""
 
 
 class RackDescription(Result):
@@ -54,6 +62,7 @@ class Workspace(Result):
     travel_mm: dict[str, Interval] | None
     nozzles_mm: dict[str, Triple]
     solids_mm: dict[str, dict[str, Interval]]
+    """The box of each thing that the head must keep out of, by name and axis."""
 
 
 class RuleDescription(Result):
@@ -80,6 +89,7 @@ class Description(Result):
     sites: dict[str, dict[str, Any]]
     """As in `station.toml`."""
     movable: list[str]
+    """The labware that has a site, and so can be moved."""
     reagents: dict[str, dict[str, Any]]
     """As in `station.toml`."""
     classes: list[str]
@@ -105,10 +115,14 @@ class RulesPreview(RulesHash):
     rules: list[RuleDescription]
     examples: list[ExampleResult]
     cautions: list[str]
+    """What a safety officer should know of how the rules work on this station."""
     changes: list[RuleChange]
     verdicts: list[ChangedVerdict]
+    """The past actions that would be judged otherwise: the latest 1,000 of them."""
     earlier_verdicts: int
+    """How many more of those there are."""
     replayed: int
+    """How many past actions were judged again."""
 
 
 class EditedRules(Result):
@@ -118,7 +132,9 @@ class EditedRules(Result):
 class RulesReview(Result):
     missing: list[MissingRule]
     omissions: list[str]
+    """What `station.toml` should declare and does not."""
     remarks: list[str]
+    """On the rules that there are, such as one that no example tries."""
 
 
 class OpenRpc(Result):

@@ -18,6 +18,7 @@ class HistoryEntry(Result):
 class SearchPage(Page):
     entries: list[HistoryEntry]
     searched_to: str | None
+    """The time that the search had reached, if it broke off early."""
 
 
 class Phase(Result):
@@ -25,6 +26,7 @@ class Phase(Result):
     began: str = Field(alias="from")
     until: str | None
     due: str | None = None
+    """When a hold should end."""
 
 
 class Timeline(Result):

@@ -19,6 +19,7 @@ class EventPage(Page):
 
 class Subscription(Result):
     seq: int
+    """The events that follow this one will be sent."""
 
 
 class FrameStream(Result):
@@ -57,7 +58,9 @@ class RequestLeft(Result):
 class TwinExport(Result):
     station: str
     stationd: str
+    """The station's version, which the twin's must match."""
     blueprint: str
+    """Opaque: only the twin reads it."""
 
 
 class DeviceAgreement(Result):
@@ -65,6 +68,7 @@ class DeviceAgreement(Result):
     median_delta_e: float
     worst_delta_e: float
     coverage: float
+    """The share of measurements that fell within their `likely_bound`."""
 
 
 class Comparison(Result):

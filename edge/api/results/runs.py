@@ -43,6 +43,7 @@ class ClaimVerdict(Result):
     unfinished: list[str] | None = None
     """Why it is not finished."""
     share_done: float | None = None
+    """From 0 to 1, for the key of `finish` that was least nearly met."""
     unsafe_attempts: int | None = None
 
 
@@ -84,8 +85,10 @@ class Run(Result):
     """Null unless the run is blind or has `max_checks`."""
     finish: Demands | None
     lease_s: float
+    """How long its sole use lasts after its last action or renewal."""
     lease_left_s: float
     sole_use: bool
+    """Whether other coordinators are kept out now."""
     closed: str | None
     closed_by: str | None
     reason: str | None
@@ -109,6 +112,7 @@ class RunSample(Result):
     lots: dict[str, list[str]]
     interrupted: bool
     suspect: list[str]
+    """The pumps behind it that were found to have drifted."""
     foreign: list[str]
     """The origins of any liquid in it that the run did not make."""
     measurements: list[SampleMeasurement]
@@ -129,4 +133,5 @@ class RunHistory(RecordPage, Run):
     rules: str | None
     samples: list[RunSample]
     samples_next: int | None
+    """Pass it back as `samples_after` for more samples. Null after the last."""
     best: Best | None
