@@ -5,7 +5,7 @@ import gc
 import signal
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from functools import partial
 
 import structlog
@@ -24,7 +24,6 @@ from edge.sharing.allocator import keep_no_spare_memory
 from edge.sharing.right_of_way import new_event_loop
 from edge.station.state import describe
 from edge.station.station import Station
-from edge.upstream.dial_out import DialOut, dialling
 from edge.version import VERSION
 
 log = structlog.get_logger()
@@ -35,12 +34,8 @@ _THREAD_SWITCH_S = 0.0001
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
-class CannotStart(Exception):
-    pass
-
-
 def run(folder: Folder) -> None:
-    """Returns after SIGTERM or SIGINT. Raises CannotStart, FileError, JournalError or OSError."""
+    """Returns after SIGTERM or SIGINT. Raises FileError, JournalError or OSError."""
     if not folder.station_file.exists():
         raise FileError(str(folder.station_file), "is missing; `stationd init` writes one")
     keep_no_spare_memory()
@@ -49,12 +44,11 @@ def run(folder: Folder) -> None:
         station = Station.load(folder)
         app = application(station)
         identity = load_identity(folder, station.layout.station.server)
-        upstream = station.layout.station.upstream
-        dial_out = DialOut(folder, upstream) if upstream else None
+        dialling = _dialling(station)
         warm_up(station)
         try:
             with asyncio.Runner(loop_factory=new_event_loop) as runner:
-                runner.run(_serve(station, app, identity, dial_out))
+                runner.run(_serve(station, app, identity, dialling))
         finally:
             folder.endpoint.unlink(missing_ok=True)
 
@@ -70,8 +64,20 @@ def warm_up(station: Station) -> None:
     sys.setswitchinterval(_THREAD_SWITCH_S)
 
 
+def _dialling(station: Station) -> AbstractAsyncContextManager[None]:
+    """Blocking. Raises FileError."""
+    if not (upstream := station.layout.station.upstream):
+        return nullcontext()
+    from edge.upstream.dial_out import DialOut, dialling  # it brings OpenSSL and the client
+
+    return dialling(station, DialOut(station.folder, upstream))
+
+
 async def _serve(
-    station: Station, app: web.Application, identity: Identity | None, dial_out: DialOut | None
+    station: Station,
+    app: web.Application,
+    identity: Identity | None,
+    dialling: AbstractAsyncContextManager[None],
 ) -> None:
     loop, signals = asyncio.get_running_loop(), asyncio.Queue[int]()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -81,7 +87,7 @@ async def _serve(
         try:
             async with (
                 serving(app, identity.context if identity else None) as url,
-                dialling(station, dial_out),
+                dialling,
                 _announced(station, url, identity),
                 _checking_edits(station),
             ):
@@ -95,7 +101,7 @@ async def _serve(
         except OSError as error:
             failure = error
     if failure:
-        raise CannotStart(f"cannot serve: {failure}")
+        raise OSError(f"cannot serve: {failure}")
 
 
 @asynccontextmanager

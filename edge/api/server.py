@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
 from pkgutil import iter_modules
-from ssl import SSLContext
+from typing import TYPE_CHECKING
 
 import structlog
 from aiohttp import web
@@ -21,6 +21,9 @@ from edge.api.routes.websocket import PEERS
 from edge.api.tokens import Tokens
 from edge.files.endpoint import url_of
 from edge.station.station import Station
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 log = structlog.get_logger()
 
@@ -42,7 +45,7 @@ def application(station: Station) -> web.Application:
 
 
 @asynccontextmanager
-async def serving(app: web.Application, tls: SSLContext | None = None) -> AsyncIterator[str]:
+async def serving(app: web.Application, tls: "SSLContext | None" = None) -> AsyncIterator[str]:
     """Yields the WebSocket's URL. Raises OSError if the port cannot be had."""
     settings = app[STATION].layout.station.server
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2, keepalive_timeout=_IDLE_HTTP_S)

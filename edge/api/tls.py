@@ -2,15 +2,17 @@
 
 import ipaddress
 import re
-import ssl
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from edge.files.folder import Folder
 from edge.files.toml_file import FileError, read_text
 from protocol.model import InputError
 from protocol.service import Server
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 # The longest that Apple's tablets accept.
 VALID_DAYS = 825
@@ -20,7 +22,7 @@ _HOST_NAME = re.compile(r"(?=.{1,253}$)[\w-]{1,63}(\.[\w-]{1,63})*", re.ASCII)
 
 
 class Identity(NamedTuple):
-    context: ssl.SSLContext
+    context: "SSLContext"
     certificate: str
     """The server's own, as PEM."""
 
@@ -36,6 +38,8 @@ def load_identity(folder: Folder, server: Server) -> Identity | None:
     """None for a station without TLS. Raises FileError."""
     if not (server.certificate_file and server.key_file):
         return None
+    import ssl  # OpenSSL, only where there is TLS
+
     certificate, key = folder.root / server.certificate_file, folder.root / server.key_file
     if not (own := _CERTIFICATE.search(read_text(certificate))):
         raise FileError(str(certificate), "holds no PEM certificate")

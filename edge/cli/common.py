@@ -49,13 +49,20 @@ def station_folder(directory: Path) -> Folder:
 @contextmanager
 def reporting() -> Iterator[None]:
     """Turns what can go wrong with files and input into a message and the right exit status."""
+    try:
+        yield
+    except Exception as error:
+        if (status := status_of(error)) is None:
+            raise
+        fail(str(error), status)
+
+
+def status_of(error: Exception) -> int | None:
+    """None for an error that is no fault of the files or the input."""
     from edge.files.toml_file import FileError
     from edge.journal.store import JournalError
     from protocol.model import InputError
 
-    try:
-        yield
-    except (FileError, InputError) as error:
-        fail(str(error), BAD_INPUT)
-    except (JournalError, OSError) as error:
-        fail(str(error))
+    if isinstance(error, FileError | InputError):
+        return BAD_INPUT
+    return REFUSED if isinstance(error, JournalError | OSError) else None

@@ -23,7 +23,7 @@ def with_station(directory: Path, work: "Callable[[Connection], Awaitable[T]]") 
     """Exits with a message if the station cannot be reached or answers with an error."""
     import aiohttp
 
-    from edge.files.endpoint import find_daemon
+    from edge.files.find_daemon import find_daemon
     from stationd_client.connection import StationError, open_connection
 
     endpoint = Folder(directory).endpoint

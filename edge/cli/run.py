@@ -10,22 +10,14 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.common import HERE, Dir, fail, reporting, say, station_folder
+from edge.cli.common import HERE, Dir, reporting, say, station_folder
+from edge.cli.serving import serve
 from edge.files.folder import Folder
 
 
 def run(directory: Dir = HERE) -> None:
     """Run the daemon."""
-    from edge.cli.lean_imports import lean_imports
-
-    with lean_imports():
-        from edge import daemon
-
-    with reporting():
-        try:
-            daemon.run(station_folder(directory.absolute()))
-        except daemon.CannotStart as error:
-            fail(str(error))
+    serve(station_folder(directory.absolute()))
 
 
 def sim(

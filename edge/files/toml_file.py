@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edge.files.toml_syntax import STRING_OR_COMMENT, blame
+from edge.files.toml_syntax import MAX_KEY_PARTS, blame, line_with_a_long_key
 from protocol.model import InputError
 
 MAX_FILE_BYTES = 512 * 1024
@@ -16,10 +16,6 @@ MAX_MISTAKES = 50
 
 _HEADER = re.compile(r"\s*(\[\[?)\s*([\w.\-\"' ]+?)\s*\]\]?\s*(?:#.*)?$")
 _KEY = re.compile(r"\s*([\w.\-\"'/ ]+?)\s*=")
-_MAX_KEY_PARTS = 16
-_DOTS_AND_WHAT_HIDES_THEM = re.compile(
-    r"\.|(?P<end>[\n,=])|" + STRING_OR_COMMENT, re.DOTALL | re.VERBOSE
-)
 
 
 class Mistake(NamedTuple):
@@ -89,13 +85,8 @@ def parse(file: str, text: str, newest_format: int) -> dict[str, Any]:
 
 
 def require_short_keys(file: str, text: str) -> None:
-    """tomllib takes time and memory by the square of the number of parts in a dotted key."""
-    dots = 0
-    for token in _DOTS_AND_WHAT_HIDES_THEM.finditer(text):
-        dots = 0 if token["end"] else dots + (token[0] == ".")
-        if dots >= _MAX_KEY_PARTS:
-            line = text.count("\n", 0, token.start()) + 1
-            raise FileError(file, f"a key has at most {_MAX_KEY_PARTS} dotted parts", line)
+    if line := line_with_a_long_key(text):
+        raise FileError(file, f"a key has at most {MAX_KEY_PARTS} dotted parts", line)
 
 
 @contextmanager

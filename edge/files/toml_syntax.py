@@ -29,6 +29,20 @@ _ADVICE = {
     r"^```": "Delete this line, which only marks the code on a web page",
     r"^\w+\s*=\s*(?!true|false)[^\W\d][^\"']*$": 'Put text in quotes, "like this"',
 }
+MAX_KEY_PARTS = 16
+_DOTS_AND_WHAT_HIDES_THEM = re.compile(
+    r"\.|(?P<end>[\n,=])|" + STRING_OR_COMMENT, re.DOTALL | re.VERBOSE
+)
+
+
+def line_with_a_long_key(text: str) -> int | None:
+    """tomllib takes time and memory by the square of the number of parts in a dotted key."""
+    dots = 0
+    for token in _DOTS_AND_WHAT_HIDES_THEM.finditer(text):
+        dots = 0 if token["end"] else dots + (token[0] == ".")
+        if dots >= MAX_KEY_PARTS:
+            return text.count("\n", 0, token.start()) + 1
+    return None
 
 
 def starts_a_statement(line: str) -> bool:

@@ -96,15 +96,14 @@ class DialOut:
 
 
 @asynccontextmanager
-async def dialling(station: Station, dial_out: DialOut | None) -> AsyncIterator[None]:
-    task = asyncio.create_task(dial_out.run(station)) if dial_out else None
+async def dialling(station: Station, dial_out: DialOut) -> AsyncIterator[None]:
+    task = asyncio.create_task(dial_out.run(station))
     try:
         yield
     finally:
-        if task:
-            await asyncio.sleep(_LAST_WORDS_S)
-            task.cancel()
-            await asyncio.wait([task], timeout=2 * _CLOSE_S)
+        await asyncio.sleep(_LAST_WORDS_S)
+        task.cancel()
+        await asyncio.wait([task], timeout=2 * _CLOSE_S)
 
 
 async def _no_redirects(
