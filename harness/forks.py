@@ -10,10 +10,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+from multiprocessing import connection
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["harness.preloaded"])
+# An exit status can be read only once, and to start one process reads those of all the others.
+_READING = threading.Lock()
 
 
 class Fork:
@@ -28,7 +32,8 @@ class Fork:
         self._process = _CONTEXT.Process(
             target=_become, args=(self.args, dict(environment), streams, cwd), daemon=True
         )
-        self._process.start()
+        with _READING:
+            self._process.start()
         self.pid = self._process.pid
 
     def __enter__(self):
@@ -38,12 +43,13 @@ class Fork:
         self.wait()
 
     def poll(self):
-        return self._process.exitcode
+        with _READING:
+            return self._process.exitcode
 
     returncode = property(poll)
 
     def wait(self, timeout=None):
-        self._process.join(timeout)
+        connection.wait([self._process.sentinel], timeout)
         if self.returncode is None:
             raise subprocess.TimeoutExpired(self.args, timeout)
         return self.returncode

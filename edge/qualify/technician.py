@@ -9,7 +9,7 @@ from uuid import uuid4
 from edge.qualify.smallest import Table
 
 REASON = "qualifying a device"
-_GLANCE_S = 0.05
+_LEAST_PAUSE_S, _MOST_PAUSE_S = 0.05, 0.25
 
 
 class Station(Protocol):
@@ -39,9 +39,11 @@ class Technician:
 
     async def state_once(self, holds: Callable[[Table], object], within_s: float) -> Table:
         """The state as soon as it holds, or else when the time is up."""
-        give_up = time.monotonic() + within_s
-        while not holds(state := await self.state()) and time.monotonic() < give_up:  # noqa: ASYNC110
-            await asyncio.sleep(_GLANCE_S)
+        began = time.monotonic()
+        while not holds(state := await self.state()):
+            if (waited_s := time.monotonic() - began) >= within_s:
+                break
+            await asyncio.sleep(min(max(waited_s / 4, _LEAST_PAUSE_S), _MOST_PAUSE_S))
         return state
 
     async def stop(self) -> None:

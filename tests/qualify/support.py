@@ -26,6 +26,8 @@ def uncommissioned(directory, example):
         rig.write(file, text)
     for file, text in SPECTROMETER.items() if example == "ph" else ():
         rig.write(file, rig.read(file) + text)
+    if example == "opentrons":
+        rig.drop_devices("camera")
     if example == "powder":
         furnish(rig, DOSER_TOLD, DOSER_REAL)
     try:

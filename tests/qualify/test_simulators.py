@@ -1,5 +1,8 @@
 """Every bundled driver meets its simulator for the first time, and its trace is replayed."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
 import pytest
 
 from drivers import registry
@@ -35,10 +38,29 @@ DEVICES = {
 }
 
 
+def try_each(rig, devices):
+    tried = {}
+    for device in devices:
+        outcome = qualified(rig, device)
+        tried[device] = outcome, rig.truth(), rig.state(), rig.observer.call("station.describe")
+    return tried
+
+
 @pytest.fixture(scope="module")
-def example(request, tmp_path_factory):
-    with uncommissioned(tmp_path_factory.mktemp(request.param), request.param) as rig:
-        yield rig
+def trials(tmp_path_factory):
+    """Most of a qualification is waiting, so the stations do theirs side by side."""
+
+    def work(running, rig, devices):
+        with running:
+            return try_each(rig, devices)
+
+    futures = {}
+    with ThreadPoolExecutor(len(DEVICES)) as threads:
+        for name, devices in DEVICES.items():
+            running = ExitStack()
+            rig = running.enter_context(uncommissioned(tmp_path_factory.mktemp(name), name))
+            futures[name] = threads.submit(work, running, rig, devices)
+    return futures
 
 
 def test_every_bundled_driver_is_tried():
@@ -50,22 +72,18 @@ def test_every_bundled_driver_is_tried():
 @pytest.mark.parametrize(
     ("example", "device", "driver", "expected"),
     [(name, key, *each) for name, devices in DEVICES.items() for key, each in devices.items()],
-    indirect=["example"],
     ids=lambda value: value if isinstance(value, str) else "",
-    scope="module",
 )
-def test_it_passes_and_its_trace_replays(example, device, driver, expected, tmp_path):
-    outcome = qualified(example, device)
+def test_it_passes_and_its_trace_replays(trials, example, device, driver, expected, tmp_path):
+    outcome, truth, state, described = trials[example].result()[device]
     assert statuses(outcome.report) == expected, outcome.ended_by
     assert outcome.report["driver"] == driver
     assert outcome.report["passed"] and outcome.report["simulated"]
 
-    truth, state = example.truth(), example.state()
     assert (state["mode"], state["unknown"]) == ("stopped", [])
     assert not (truth["incidents"] or truth["heater_on"] or truth["power"])
     dosed = {name for name, vessel in truth["vessels"].items() if vessel["volume_ul"]}
-    vessels = example.observer.call("station.describe")["vessels"]
-    assert all(vessels[name]["role"] in ("source", "waste") for name in dosed)
+    assert all(described["vessels"][name]["role"] in ("source", "waste") for name in dosed)
 
     if driver in ("camera", "opentrons"):
         with pytest.raises(ValueError, match="a camera's is not traced"):
