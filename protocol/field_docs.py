@@ -7,6 +7,7 @@ import ast
 import inspect
 import re
 import sys
+from functools import cache
 from itertools import pairwise
 from textwrap import dedent
 from typing import Any
@@ -21,6 +22,7 @@ def field_docs(model: type) -> dict[str, str]:
     return {name: text for name, text in docs.items() if text}
 
 
+@cache
 def _declared_in(model: type) -> dict[str, str | None]:
     body = _body_of(model)
     return {

@@ -457,6 +457,9 @@ AnyStep = (
 )  # fmt: skip
 Step = Annotated[AnyStep, Field(discriminator="do")]
 Steps = Annotated[list[Step], Field(min_length=1, max_length=MAX_STEPS)]
+# Once built, a model's schema is shared by all that hold it. Until then, each makes its own.
+for _step in get_args(AnyStep):
+    _step.model_rebuild()
 STEPS: TypeAdapter[Steps] = TypeAdapter(Steps)
 
 STEP_KINDS = tuple(get_args(step.model_fields["do"].annotation)[0] for step in get_args(AnyStep))

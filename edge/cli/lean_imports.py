@@ -1,5 +1,6 @@
 """Keeps libraries from loading, as they are imported, what the daemon never uses."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -28,9 +29,12 @@ def lean_imports(*, with_openssl: bool) -> Iterator[None]:
     hidden = [name for name in unused if name not in sys.modules]
     os.environ.update(settings)
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    gc.disable()  # nearly all that an import makes is kept, so searching it for garbage is wasted
     try:
         yield
     finally:
+        gc.freeze()
+        gc.enable()
         for name in settings:
             del os.environ[name]
         os.environ.update(before)

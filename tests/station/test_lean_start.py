@@ -16,13 +16,13 @@ from harness.rig import CHECKOUT, STATIOND, dispense, rule, wait_until
 from protocol.model import Model
 
 LEAN = """
-import os, sys
+import gc, os, sys
 from edge.cli.lean_imports import lean_imports
 before = dict(os.environ)
 with lean_imports(with_openssl=True):
     import structlog
     print(os.environ.get("SSL_CERT_FILE"))
-assert "rich" not in sys.modules and dict(os.environ) == before
+assert "rich" not in sys.modules and dict(os.environ) == before and gc.isenabled()
 import rich
 """
 LISTING = """
