@@ -23,9 +23,15 @@ def yields(station):
     return {vial: in_truth(station, vial)["yield_percent"] for vial in SCREEN}
 
 
+@pytest.fixture(scope="module")
+def commissioned():
+    with VirtualStation("coupling") as station:
+        yield station.start()
+
+
 @pytest.fixture
-def station():
-    with VirtualStation("coupling").start() as station:
+def station(commissioned):
+    with commissioned.copy() as station:
         yield station
         assert station.truth()["incidents"] == []
 
@@ -82,8 +88,8 @@ def test_thf_is_not_boiled_and_toluene_is_heated_once_it_has_gone(station):
     do(station, dispense("thf", "vial-2", 1000))
 
 
-def test_without_its_rule_the_thf_would_boil():
-    with VirtualStation("coupling").start() as station:
+def test_without_its_rule_the_thf_would_boil(commissioned):
+    with commissioned.copy() as station:
         station.apply_rules('[[rule]]\nname = "a"\nkind = "volume"\nvessels = "cup"\nmax_ul = 1')
         do(station, dispense("thf", "vial-1", 2000), hold(80, 5))
         assert [each["kind"] for each in station.truth()["incidents"]] == ["boiling"]
