@@ -1,7 +1,6 @@
 """Suspect, interrupted, lot and origin follow the liquid into records, claims and reports."""
 
 import json
-import signal
 import sqlite3
 from contextlib import closing
 
@@ -10,7 +9,7 @@ import pytest
 from edge.files.folder import Folder
 from edge.journal.store import Store
 from harness.examples import transfer
-from harness.rig import dispense, new_id, wait_until
+from harness.rig import dispense, new_id
 from harness.virtual import VirtualStation
 from tests.service.bare import command
 
@@ -36,6 +35,12 @@ def commissioned():
 @pytest.fixture
 def station(commissioned):
     with commissioned.copy() as station:
+        yield station
+
+
+@pytest.fixture
+def colour(commissioned_colour):
+    with commissioned_colour.copy() as station:
         yield station
 
 
@@ -256,14 +261,14 @@ def test_a_report_traces_a_run_whose_events_do_not_say_what_was_held(station, tm
     assert (well["suspect"], well["foreign"]) == ([PUMP], ["no run"])
 
 
-def test_a_drift_reaches_back_past_a_thousand_actions_even_over_a_crash(new_rig):
-    rig = new_rig().start()
-    cleared = rig.coordinator.do(dispense("red", "plate/A1", 50))
-    rig.technician.do({"do": "calibrate", "device": "pump-red", "check_only": True})
-    first = rig.coordinator.do(dispense("red", "plate/A2", 50))
-    bystander = rig.coordinator.do(dispense("blue", "plate/A3", 50))
-    copied = rig.coordinator.do(dispense("red", "waste", 1))
-    rig.end_daemon()
+def test_a_drift_reaches_back_past_a_thousand_actions_even_over_a_crash(colour):
+    station = colour
+    cleared = station.coordinator.do(dispense("red", "plate/A1", 50))
+    station.technician.do({"do": "calibrate", "device": "pump-red", "check_only": True})
+    first = station.coordinator.do(dispense("red", "plate/A2", 50))
+    bystander = station.coordinator.do(dispense("blue", "plate/A3", 50))
+    copied = station.coordinator.do(dispense("red", "waste", 1))
+    station.end_daemon()
 
     def with_a_thousand_more(rows):
         its = [row for row in rows if row.action == copied["id"]]
@@ -281,24 +286,31 @@ def test_a_drift_reaches_back_past_a_thousand_actions_even_over_a_crash(new_rig)
         return rows[: found + 1001]  # the latest thousand are marked in the same commit
 
     def start_on(change):
-        journal, old = rig.folder.journal, rig.directory / f"{change.__name__}.sqlite"
+        journal, old = (
+            Folder(station.directory).journal,
+            station.directory / f"{change.__name__}.sqlite",
+        )
         with closing(sqlite3.connect(journal)) as source:
             source.execute("VACUUM INTO ?", (str(old),))
         for file in journal.parent.glob(f"{journal.name}*"):
             file.unlink()
-        (rig.directory / "journal.mark").unlink()  # it would show that the journal was rewritten
+        (
+            station.directory / "journal.mark"
+        ).unlink()  # it would show that the journal was rewritten
         rewrite_journal(old, journal, change)
-        rig.start_daemon()
+        station.start_daemon()
 
     def assert_marked():
         spoilt = [first, copied, {"id": "copy-0"}, {"id": "copy-1000"}]
-        wait_until(lambda: all(suspects(rig, each) == ["pump-red"] for each in spoilt), 10)
-        assert suspects(rig, cleared) == suspects(rig, bystander) == []
+        station.wait_until(
+            lambda: all(suspects(station, each) == ["pump-red"] for each in spoilt), 10
+        )
+        assert suspects(station, cleared) == suspects(station, bystander) == []
 
     start_on(with_a_thousand_more)
-    recommission(rig)
-    find_drift(rig, "pump-red")
+    recommission(station)
+    find_drift(station, "pump-red")
     assert_marked()
-    rig.end_daemon(signal.SIGKILL)
+    station.kill()
     start_on(up_to_the_drift)
     assert_marked()

@@ -29,17 +29,19 @@ def any_step(rng):
 
 
 @pytest.mark.parametrize(("seed", "rules", "most_ul"), [(1, None, 303.4), (2, NO_REAL_LIMIT, 360)])
-def test_random_actions_cause_no_incident(rig, seed, rules, most_ul):
+def test_random_actions_cause_no_incident(station, seed, rules, most_ul):
     rng = random.Random(seed)
+    station.hand("replace_plate")
+    station.technician.call("labware.replace", labware="plate", reason="column 12 is needed")
     if rules:
-        rig.apply_rules(rules)
+        station.apply_rules(rules)
     ids = [
-        rig.coordinator.submit(*(any_step(rng) for _ in range(rng.randint(1, 2))))["id"]
+        station.coordinator.submit(*(any_step(rng) for _ in range(rng.randint(1, 2))))["id"]
         for _ in range(120)
     ]
-    statuses = [rig.coordinator.call("action.wait", id=each)["status"] for each in ids]
+    statuses = [station.coordinator.call("action.wait", id=each)["status"] for each in ids]
     assert set(statuses) == {"done", "refused"} and statuses.count("done") >= 20
-    truth = rig.truth()
+    truth = station.truth()
     wells = [each["volume_ul"] for name, each in truth["vessels"].items() if "/" in name]
     assert 250 < max(wells) <= most_ul
     assert truth["incidents"] == []
