@@ -244,17 +244,21 @@ class World:
     def lab(self, name: str) -> Lab:
         return self.chemistry.lab(self.in_light_path(name))
 
+    def _looks(self, name: str) -> dict[str, Any]:
+        return {"lab": self.lab(name), **self.chemistry.properties(self.vessels[name].contents_ul)}
+
     def truth(self) -> dict[str, Any]:
         self.sync()
         gantry = self.head or self.robot
+        # Most wells are empty, and chemistry is dear.
+        empty = {"lab": self.chemistry.lab({}), **self.chemistry.properties({})}
         return {
             "vessels": {
                 name: {
                     "volume_ul": vessel.volume_ul,
                     **self.powders.truth(vessel),
                     "celsius": self.thermal.celsius(name),
-                    "lab": self.lab(name),
-                    **self.chemistry.properties(vessel.contents_ul),
+                    **(self._looks(name) if vessel.contents_ul else empty),
                     **vessel.progress,
                 }
                 for name, vessel in self.vessels.items()

@@ -95,7 +95,7 @@ class VirtualStation:
         shutil.copytree(self.directory, other.directory, dirs_exist_ok=True)
         other.loop, other._callers = other._new_loop(), {}
         other.loop.now_s = self.loop.now_s
-        other.bench = copy.deepcopy(self.bench, {id(self.loop): other.loop})
+        other.bench = self.bench.copy_on(other.loop)
         other.world = other.bench.world
         other.start_daemon()
         other.commission()

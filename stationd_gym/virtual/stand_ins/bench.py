@@ -1,6 +1,7 @@
 """A world with a stand-in for each device of `bench.toml`."""
 
-from typing import Any
+from copy import copy, deepcopy
+from typing import Any, Self
 
 from drivers.base import Driver
 from simulators.config import BenchConfig, BenchError
@@ -48,6 +49,14 @@ class StandInBench:
             self.devices |= device.parts
         self.world.updaters += [device.update for device in self.devices.values()]
         self._links: list[Link] = []
+
+    def copy_on(self, loop: VirtualLoop) -> Self:
+        """While no daemon runs. What never changes is shared, since it is most of the bulk."""
+        devices, world = self.devices.values(), self.world
+        fixed = [world.config, *(part for d in devices for part in (d.spec, d.capabilities))]
+        known: dict[int, Any] = {id(each): each for each in fixed}
+        known |= {id(device.random): copy(device.random) for device in devices}
+        return deepcopy(self, known | {id(self.loop): loop})
 
     def driver_for(self, real: Driver, spec: Any) -> Link:
         """The real driver has checked its options, and says what the device can do."""
