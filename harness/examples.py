@@ -35,9 +35,11 @@ def coordinate(rig, *arguments):
 
 
 @contextmanager
-def example(directory, name, seed=1):
-    """Started, and not yet commissioned."""
+def example(directory, name, seed=1, brisk=False):
+    """Started, and not yet commissioned. `brisk` shortens the pauses that a real hotplate needs."""
     rig = Rig(directory, example=name, speed=1000, seed=seed)
+    if brisk:
+        rig.shorten_hotplate_pauses()
     try:
         yield rig.start(commission=False)
     finally:

@@ -38,7 +38,7 @@ def station(commissioned):
 
 @pytest.mark.timeout(400)  # heating and the pump keep real time
 def test_the_coordinator_finds_the_best_of_each_choice(tmp_path):
-    with example(tmp_path, "coupling") as rig:
+    with example(tmp_path, "coupling", brisk=True) as rig:
         rig.commission()
         assert "jar-butoxide: 5,000.0 mg of butoxide" in rig.cli("status").stdout
         with stand_in_technician(rig):

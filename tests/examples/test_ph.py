@@ -26,7 +26,7 @@ MEASURE_PH = {"do": "measure", "kind": "ph"}
 
 @pytest.fixture(scope="module")
 def station(tmp_path_factory):
-    with example(tmp_path_factory.mktemp("ph"), "ph") as rig:
+    with example(tmp_path_factory.mktemp("ph"), "ph", brisk=True) as rig:
         with stand_in_technician(rig):
             rig.commission()
         yield rig

@@ -35,7 +35,7 @@ def sulfide_ul(station):
 
 @pytest.mark.timeout(600)
 def test_the_coordinator_reaches_its_target_peak(tmp_path):
-    with example(tmp_path, "quantum-dots") as rig:
+    with example(tmp_path, "quantum-dots", brisk=True) as rig:
         rig.commission()
         output, status = coordinate(rig)
         assert status == 0, output

@@ -23,7 +23,7 @@ NEEDLE = "pump-needle"
 
 @pytest.fixture(scope="module")
 def station(tmp_path_factory):
-    with example(tmp_path_factory.mktemp("sequence"), "sequence") as rig:
+    with example(tmp_path_factory.mktemp("sequence"), "sequence", brisk=True) as rig:
         rig.commission()
         yield rig
 
