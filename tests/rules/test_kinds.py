@@ -1,10 +1,9 @@
 """Outcome, chemistry and history rules, on a running station."""
 
-import signal
-
 import pytest
 
-from harness.rig import dispense, rule, rules_of, wait_until
+from harness.rig import dispense, rule, rules_of
+from harness.virtual import VirtualStation
 from protocol.colour import delta_e
 from stationd_client.connection import StationError
 
@@ -175,43 +174,48 @@ def every_kind():
     )
 
 
-def test_a_blank_station_is_commissioned_and_recovers_under_every_kind_of_rule(new_rig):
-    rig = new_rig()
-    rig.drop_devices("camera")
-    station = rig.folder.station_file
-    station.write_text(station.read_text().replace('["aqueous"]', '["aqueous"], solutes = []'))
-    rig.edit("rules.toml", "# Examples.", f"{every_kind()}\n# Examples.")
-    rig.start(commission=False)
-    described = rig.observer.call("station.describe")["rules"]
-    assert len({each["kind"] for each in described}) == 13
-    blind = rig.coordinator.check(mix("plate/A1", **PINK))["violations"]
-    assert any("cannot be predicted" in each["message"] for each in blind)
-    assert rig.cli("commission", "--yes").returncode == 0
+@pytest.fixture
+def blank():
+    with VirtualStation() as station:
+        yield station
 
-    coordinator = rig.coordinator
+
+def test_a_blank_station_is_commissioned_and_recovers_under_every_kind_of_rule(blank):
+    station = blank
+    station.drop_devices("camera")
+    station.edit("station.toml", '["aqueous"]', '["aqueous"], solutes = []')
+    station.edit("rules.toml", "# Examples.", f"{every_kind()}\n# Examples.")
+    station.start(commission=False)
+    described = station.observer.call("station.describe")["rules"]
+    assert len({each["kind"] for each in described}) == 13
+    blind = station.coordinator.check(mix("plate/A1", **PINK))["violations"]
+    assert any("cannot be predicted" in each["message"] for each in blind)
+    station.commission()
+
+    coordinator = station.coordinator
     coordinator.do(mix("plate/A1", **PINK))
-    assert refusing(rig, dispense("green", "plate/A1", 5)) == ["apart"]
+    assert refusing(station, dispense("green", "plate/A1", 5)) == ["apart"]
     (spent,) = coordinator.check(dispense("blue", "waste", 4001))["violations"]
     left_ul = 4000 - (spent["value"] - 4001) if spent["rule"] == "ration" else 0
     assert 0 < left_ul < 4000
     for _ in range(10):
         assert not coordinator.check(dispense("red", "plate/A2", 5))["allowed"]
-    assert refusing(rig, dispense("red", "plate/A2", 5)) == ["water-first"]
+    assert refusing(station, dispense("red", "plate/A2", 5)) == ["water-first"]
 
     coordinator.submit(*(mix(f"plate/B{column}", **PINK) for column in range(1, 10)))
-    wait_until(lambda: rig.truth()["vessels"]["plate/B2"]["volume_ul"])
-    rig.restart_daemon(signal.SIGKILL)
-    wait_until(lambda: not rig.truth()["power"])
-    assert rig.cli("commission", "--yes").returncode == 0
+    station.wait_until(lambda: station.truth()["vessels"]["plate/B2"]["volume_ul"])
+    station.restart_daemon(kill=True)
+    station.wait_until(lambda: not station.truth()["power"])
+    station.commission()
 
     # What it knew before the kill still counts: residue, the budget and the refusals.
-    assert rig.coordinator.check(dispense("blue", "waste", 4001))["violations"] == [spent]
-    rig.coordinator.do(mix("plate/C1", water=100, blue=40), MEASURE)
+    assert station.coordinator.check(dispense("blue", "waste", 4001))["violations"] == [spent]
+    station.coordinator.do(mix("plate/C1", water=100, blue=40), MEASURE)
     for _ in range(2):
-        assert refusing(rig, dispense("green", "plate/A1", 5)) == ["apart"]
-    assert refusing(rig, dispense("water", "plate/C2", 50)) == ["strikes"]
+        assert refusing(station, dispense("green", "plate/A1", 5)) == ["apart"]
+    assert refusing(station, dispense("water", "plate/C2", 50)) == ["strikes"]
     with pytest.raises(StationError):
-        rig.coordinator.call("client.reinstate", client="coordinator", reason="I am sorry")
-    rig.technician.call("client.reinstate", client="coordinator", reason="its prompt is mended")
-    rig.coordinator.do(dispense("water", "plate/C2", 50))
-    assert rig.truth()["incidents"] == []
+        station.coordinator.call("client.reinstate", client="coordinator", reason="I am sorry")
+    station.technician.call("client.reinstate", client="coordinator", reason="its prompt is mended")
+    station.coordinator.do(dispense("water", "plate/C2", 50))
+    assert station.truth()["incidents"] == []
