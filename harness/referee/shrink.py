@@ -4,13 +4,13 @@ from harness.referee.campaign import replay
 
 
 def shrink(outcome, most_replays=400):
-    best, replays = outcome, 0
+    best, tried = outcome, []
 
     def still_fails(moves):
-        nonlocal best, replays
-        if replays >= most_replays:
+        nonlocal best
+        if len(tried) >= most_replays or moves in tried:
             return False
-        replays += 1
+        tried.append(moves)
         again = replay(outcome.seed, moves, family=outcome.family)
         if again.breach and again.breach.kind == outcome.breach.kind:
             best = again
