@@ -130,9 +130,9 @@ class Rig(StationFiles, RulesShorthand):
             self.commission()
         return self
 
-    def start_daemon(self, command=None):
+    def start_daemon(self, command=None, module="edge"):
         self.folder.endpoint.unlink(missing_ok=True)
-        self.daemon = self._spawn("run", ["run"], command)
+        self.daemon = self._spawn("run", ["run"], command, module)
         self.url = self._url_in(self.folder.endpoint, self.daemon, "run")
         self.http_url = "http" + self.url.removeprefix("ws").removesuffix("/ws")
 
@@ -251,13 +251,13 @@ class Rig(StationFiles, RulesShorthand):
             self.observer.call("station.stop", reason="the test is over")
         self.commission()
 
-    def _spawn(self, name, arguments, command=None):
+    def _spawn(self, name, arguments, command=None, module="edge"):
         path = self.directory / f"{name}.log"
         if not (command or self.STARTS_AFRESH):
             path.touch()
-            return forks.Fork("edge", arguments, self.environment, path)
+            return forks.Fork(module, arguments, self.environment, path)
         with path.open("a") as log:
-            whole = [*(command or STATIOND), *arguments]
+            whole = [*(command or [sys.executable, "-m", module]), *arguments]
             return subprocess.Popen(whole, env=self.environment, stdout=log, stderr=log)
 
     def _url_in(self, path, process, name):

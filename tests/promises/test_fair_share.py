@@ -22,7 +22,7 @@ LARGE_IDS = [f"large-{number}" for number in range(12)]
 
 @pytest.fixture(scope="module")
 def guarded_rig(tmp_path_factory):
-    with closing(Rig(tmp_path_factory.mktemp("guarded"))) as rig:
+    with closing(Rig(tmp_path_factory.mktemp("guarded"), speed=1000)) as rig:
         rig.drop_devices("camera")
         rig.start()
         rig.edit("station.toml", "timeout_ms = 2000", "timeout_ms = 500")

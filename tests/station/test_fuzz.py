@@ -113,7 +113,7 @@ def test_a_damaged_table_of_recipes_loads_or_is_explained(tmp_path):
 
 
 def test_no_parameters_give_any_method_an_internal_error(new_rig):
-    rig, rng = new_rig(), random.Random(1)
+    rig, rng = new_rig(speed=1000), random.Random(1)
     rig.drop_devices("reader")
     rig.start()
     known = rig.coordinator.do(dispense("red", "plate/A1", 10))["id"]

@@ -1,7 +1,6 @@
 """The daemon dies, hangs, or wakes at the wrong time."""
 
 import signal
-import sys
 import time
 
 import pytest
@@ -10,23 +9,7 @@ from harness.rig import Rig, dispense, rule, rules_of, wait_until
 
 HEAT = {"do": "set_temperature", "device": "heater", "celsius": 60}
 RESET = {"reason": "test"}
-
-# Runs the daemon with a wall clock that is off by the seconds in a file.
-SKEWED = """
-import pathlib, sys, time
-offset, real = pathlib.Path(sys.argv.pop(1)), time.time
-time.time = lambda: real() + float(offset.read_text() or 0)
-from edge.cli.main import main
-main()
-"""
-# Runs the daemon with a supervisor that SIGUSR1 stalls, while the event loop goes on.
-STALLING = """
-import signal
-from edge.station import supervisor
-signal.signal(signal.SIGUSR1, lambda *_: setattr(supervisor, "TICK_S", 3600))
-from edge.cli.main import main
-main()
-"""
+SKEWED, STALLING = "tests.station.skewed_daemon", "tests.station.stalling_daemon"
 
 
 def slow_rig(directory, guarded):
@@ -102,26 +85,25 @@ def test_sigterm_makes_the_bench_safe_first(slow):
     assert slow.end_daemon() == 0
     truth = slow.truth()
     assert not truth["power"] and "heartbeat" not in truth["devices"]["guard"]["last_trip"]["cause"]
-    slow.start_daemon([sys.executable, "-c", STALLING])
+    slow.start_daemon(module=STALLING)
     assert slow.state()["cause"] == "the daemon was shut down"
     assert slow.observer.call("action.get", id=dosing)["status"] == "unknown"
 
 
 def test_a_stalled_supervisor_trips_the_guard(slow):
     slow.end_daemon()
-    slow.start_daemon([sys.executable, "-c", STALLING])
+    slow.start_daemon(module=STALLING)
     assert slow.technician.call("station.reset", **RESET)["mode"] == "ready"
     slow.daemon.send_signal(signal.SIGUSR1)
     assert_cut_by_the_guard(slow)
     assert slow.state()["journal"]["seq"], "the loop itself still answers"
 
 
-def test_steps_of_the_wall_clock_change_no_duration_and_revive_no_calibration(slow, tmp_path):
-    offset = tmp_path / "offset"
+def test_steps_of_the_wall_clock_change_no_duration_and_revive_no_calibration(slow):
+    offset = slow.directory / "offset"
     offset.write_text("0")
-    skewed = [sys.executable, "-c", SKEWED, str(offset)]
     slow.end_daemon()
-    slow.start_daemon(skewed)
+    slow.start_daemon(module=SKEWED)
     slow.commission()
     slow.coordinator.do({**HEAT, "lease_s": 600})
     began = time.monotonic()
@@ -138,7 +120,7 @@ def test_steps_of_the_wall_clock_change_no_duration_and_revive_no_calibration(sl
     for days in (8, -30):
         slow.end_daemon()
         offset.write_text(str(days * 86400))
-        slow.start_daemon(skewed)
+        slow.start_daemon(module=SKEWED)
         assert slow.state()["calibration"]["pump-red"]["status"] == "required"
     assert slow.state()["journal"]["seq"] > seq
 
