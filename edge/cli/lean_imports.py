@@ -12,6 +12,8 @@ from pathlib import Path
 _UNUSED = ("rich", "greenlet")
 # Python can be built without these, so asyncio, aiohttp and hashlib all do without them.
 _OPENSSL = ("ssl", "_hashlib")
+# These then lack their HTTPS classes, which prometheus_client imports at the first scrape.
+_PARTIAL_WITHOUT_SSL = ("http.client", "urllib.request")
 
 
 @contextmanager
@@ -40,6 +42,8 @@ def lean_imports(*, with_openssl: bool) -> Iterator[None]:
         os.environ.update(before)
         for name in hidden:
             del sys.modules[name]
+        for name in _PARTIAL_WITHOUT_SSL if "ssl" in hidden else ():
+            sys.modules.pop(name, None)
 
 
 def _has_hashes_of_its_own() -> bool:

@@ -4,6 +4,7 @@ import os
 import ssl
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,14 @@ with lean_imports(with_openssl=True):
     print(os.environ.get("SSL_CERT_FILE"))
 assert "rich" not in sys.modules and dict(os.environ) == before and gc.isenabled()
 import rich
+"""
+LATER = """
+from edge.cli.lean_imports import lean_imports
+with lean_imports(with_openssl=False):
+    import edge.daemon
+import jinja2, numpy.random, tomlkit
+import drivers.child.driver, drivers.links.modbus, drivers.ocean_sts, edge.api.openrpc
+from http.client import HTTPSConnection
 """
 LISTING = """
 import sys
@@ -122,14 +131,32 @@ def test_openssl_is_left_out_only_where_it_is_surely_not_needed(tmp_path, text, 
     assert needs_openssl(folder) == is_needed
 
 
-def test_a_daemon_that_starts_afresh_serves_tls(new_rig):
-    rig = new_rig()
+def with_one_beaker(rig, server=""):
     rig.folder.station_file.write_text(
         'format = 1\nname = "bare"\nunguarded = true\nvessels.beaker.capacity_ul = 1000\n'
-        'server = { port = 0, certificate_file = "certificate.pem", key_file = "key.pem" }'
+        f"[server]\nport = 0\n{server}"
     )
     fill = rule("fill", "volume", 'vessels = "beaker"', "max_ul = 300")
     rig.folder.rules_file.write_text(f"format = 1\n{fill}")
+    return rig
+
+
+def test_a_daemon_that_started_without_openssl_can_be_scraped(new_rig):
+    rig = with_one_beaker(new_rig())
+    assert not needs_openssl(rig.folder)
+    rig.start_daemon(STATIOND)
+    token = {"Authorization": f"Bearer {rig.tokens['observer']}"}
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(urllib.request.Request(f"{rig.http_url}/metrics", headers=token)) as answer:
+        assert b"stationd_stops_total" in answer.read()
+
+
+def test_what_is_imported_later_does_not_miss_openssl():
+    subprocess.run([sys.executable, "-c", LATER], cwd=CHECKOUT, check=True)
+
+
+def test_a_daemon_that_starts_afresh_serves_tls(new_rig):
+    rig = with_one_beaker(new_rig(), 'certificate_file = "certificate.pem"\nkey_file = "key.pem"')
     rig.cli("tls", "create", check=True)
     rig.start_daemon(STATIOND)
     assert rig.url.startswith("wss://")
