@@ -25,6 +25,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 STATIOND = [sys.executable, "-m", "edge"]
 ROLES = ("observer", "coordinator", "technician", "safety_officer", "loader")
 
+_WEIGH_AFTER_USES = 50
 _ids = count(1)
 
 
@@ -115,6 +116,7 @@ class Rig(StationFiles, RulesShorthand):
         self.daemon = self.sim = None
         self._callers = {}
         self._connections = []
+        self._weighed_at = {}
 
     def drop_guard(self):
         self.drop_devices("guard")
@@ -250,6 +252,16 @@ class Rig(StationFiles, RulesShorthand):
         if any(not device["online"] for device in state["devices"].values()):
             self.observer.call("station.stop", reason="the test is over")
         self.commission()
+
+    def weigh_ahead(self):
+        """The station weighs a pump after every 100 doses. In the middle of a test, that would
+        spend the test's faults and add to its doses, depending on what had run before it."""
+        for pump, calibration in self.state()["calibration"].items():
+            since = calibration.get("uses", 0) - self._weighed_at.get(pump, 0)
+            if pump.startswith("pump-") and not 0 <= since < _WEIGH_AFTER_USES:
+                self.technician.run({"do": "calibrate", "device": pump, "check_only": True})
+                self.commission()
+                self._weighed_at[pump] = self.state()["calibration"][pump]["uses"]
 
     def _spawn(self, name, arguments, command=None, module="edge"):
         path = self.directory / f"{name}.log"

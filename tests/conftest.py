@@ -64,6 +64,7 @@ def shared_rig(commissioned_rig):
 def rig(shared_rig):
     """The colour example, commissioned and ready, with a fresh plate. Tests take turns with it."""
     shared_rig.refresh()
+    shared_rig.weigh_ahead()
     incidents = shared_rig.truth()["incidents"]
     yield shared_rig
     assert shared_rig.truth()["incidents"] == incidents
