@@ -217,12 +217,16 @@ class Rig(StationFiles, RulesShorthand):
 
     def refresh(self):
         """Undo what a test did: the colour example is ready, with its rules and a fresh plate."""
+        truth = self.truth()
         self.fault("clear")
         if self.daemon.poll() is not None:
             self.start_daemon()
         self.disconnect()
         if self.truth()["devices"]["guard"]["needs_button"]:  # a press takes real time
             self.fault("reset_button")
+        signals = (truth[name] for name in ("estop", "door_open", "leak"))
+        if any(signals) or any(device["faults"] for device in truth["devices"].values()):
+            self._wait_for_polls()
         state = self.state()
         heating = any(device["settings"] for device in state["devices"].values())
         if state["mode"] == "busy" or state["waiting"] or heating:
@@ -252,6 +256,16 @@ class Rig(StationFiles, RulesShorthand):
         if any(not device["online"] for device in state["devices"].values()):
             self.observer.call("station.stop", reason="the test is over")
         self.commission()
+
+    def _wait_for_polls(self):
+        """So that no reading is from before now."""
+        before = self.state()["devices"]
+        wait_until(
+            lambda: all(
+                device["polls"] > before[name]["polls"] or not device["online"]
+                for name, device in self.state()["devices"].items()
+            )
+        )
 
     def weigh_ahead(self):
         """The station weighs a pump after every 100 doses. In the middle of a test, that would
