@@ -2,6 +2,7 @@
 
 import pytest
 
+from edge.station import admission
 from harness.rig import rule, rules_of
 from harness.virtual import VirtualStation
 from tests.opentrons.wired import editing, held_ul, recover, robot_of, stop, truth_of, wired
@@ -13,6 +14,8 @@ def reset(station):
 
 def test_a_stop_cuts_the_power_of_the_robot_and_homing_then_clears_its_tip():
     with wired(guard=True) as station:
+        with editing(station, "station.toml") as told:
+            told["devices"]["robot"]["link"]["timeout_s"] = 2  # waited out while it has no power
         station.start()
         station.coordinator.do(
             {"do": "set_temperature", "device": "shaker", "celsius": 40},
@@ -42,7 +45,8 @@ def test_a_robot_that_is_not_behind_the_relay_bars_a_reset():
         assert station.state()["mode"] == "stopped" and not station.truth()["power"]
 
 
-def test_what_is_fitted_and_unsupported_is_refused_by_name():
+def test_what_is_fitted_and_unsupported_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(admission, "WAKING_S", 1)  # this robot will never come online
     with wired(guard=True) as station:
         with editing(station, "bench.toml") as real:
             fitted = real["devices"]["robot"]

@@ -85,11 +85,11 @@ def test_a_stop_rule_stops_and_keeps_a_reset_from_arming(rig):
     assert rules_of(reset(rig)) == ["no-leak"] and not rig.truth()["power"]
 
 
-def test_heating_ends_with_its_lease_though_the_coordinator_stays_connected(rig):
-    rig.coordinator.do({**HEAT, "lease_s": 1.5})
-    assert rig.truth()["heater_on"]
-    wait_until(lambda: not rig.state()["devices"]["heater"]["settings"])
-    assert not rig.truth()["heater_on"] and rig.state()["mode"] == "ready"
+def test_heating_ends_with_its_lease_though_the_coordinator_stays_connected(station):
+    station.coordinator.do({**HEAT, "lease_s": 1.5})
+    assert station.truth()["heater_on"]
+    station.wait_until(lambda: not station.state()["devices"]["heater"]["settings"])
+    assert not station.truth()["heater_on"] and station.state()["mode"] == "ready"
 
 
 @pytest.mark.parametrize("fault", ["sensor_error", "silent"])
