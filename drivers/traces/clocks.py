@@ -68,5 +68,10 @@ class Clocks:
 
     @staticmethod
     async def settle() -> None:
+        """After two idle turns running, nothing is ready and no timer is due."""
+        ready, idle = asyncio.get_running_loop()._ready, 0  # type: ignore[attr-defined]
         for _ in range(_TURNS):
             await asyncio.sleep(0)
+            idle = 0 if ready else idle + 1
+            if idle == 2:
+                return

@@ -5,6 +5,7 @@ import json
 import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ _NOTHING: Entry = {"event": None}
 _BY_THE_DRIVER = ("out", "request", "return")
 # How far behind the recording a driver may be.
 _PATIENCE_S = 5.0
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Diverged(AssertionError):
@@ -177,7 +179,7 @@ class _Replay:
         if name not in CALLS:
             raise ValueError(f"a driver has no call {name!r}")
         if "operation" in entry:
-            operation: Operation = TypeAdapter(Operation).validate_python(entry["operation"])
+            operation: Operation = _adapter(Operation).validate_python(entry["operation"])
             self._permits.append(_Leave(operation))
             arguments.append(self._permits[-1] if name == "perform" else operation)
         for permit in self._permits if name == "halt" else ():
@@ -209,7 +211,7 @@ class _Replay:
             options = dict(self._options.get(name, table["options"]))
             options.pop("security", None)
             changed = table | {"link": link, "options": options}
-            device: Device = TypeAdapter(Device).validate_python(changed)
+            device: Device = _adapter(Device).validate_python(changed)
             setup = Setup(name, device, Path(), links)
             if text := self._head["profiles"].get(device.driver):
                 data = tomllib.loads(text)

@@ -175,5 +175,6 @@ def test_every_status_says_what_cannot_be_read_back_or_halted(rig):
 
 def test_it_is_qualified_without_a_claim_that_it_was_read_back(rig):
     outcome = qualified(rig, "block")
+    rig.commission()  # for any test that follows
     assert statuses(outcome.report) == ["passed"] * 3 + ["not applicable"] + ["passed"] * 2
     assert "confirmed:" not in json.dumps(outcome.report)

@@ -98,6 +98,7 @@ labware.tubes = { definition = "../tubes.json", site = "hotel" }
 async def test_a_gantry_that_homes_elsewhere_and_odd_labware_that_starts_off_the_deck(tmp_path):
     (tmp_path / "tubes.json").write_text(json.dumps(TUBES))
     told = HEAD + DECK + device("gantry", "grbl", "/dev/no-gantry", GANTRY, "gantry")
+    told = told.replace("timeout_s = 10", "timeout_s = 3")  # as it boots, it misses a question
     told += device("sts", "ocean-sts", "/dev/no-sts", 'vessels = "pot"', "reader")
     told += device("eye", "camera", "/dev/no-video", kind="camera")
     async with running(folder_of(tmp_path / "ours", {"station.toml": told})) as copy:

@@ -20,7 +20,6 @@ def small_rig(tmp_path_factory):
     rig = Rig(tmp_path_factory.mktemp("station"))
     rig.drop_devices("reader", "camera", "pump-red", "pump-green", "pump-blue", "pump-water")
     rig.folder.rules_file.write_text(f"format = 1\n{RULES}")
-    rig.edit("station.toml", '"sim/balance"', '"sim/balance", timeout_s = 0.3')
     try:
         yield rig.start(commission=False)
     finally:
