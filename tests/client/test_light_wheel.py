@@ -98,7 +98,8 @@ def test_what_needs_more_says_so_and_breaks_no_other_test(python, tmp_path):
         "def test_station(simulated_station): pass\n"
         "def test_robot(): import stationd_client.pylabrobot\n"
     )
-    said = run(python, "-m", "pytest", "--tb=short", cwd=tmp_path, PATH="").stdout
+    options = "--tb=short", f"--basetemp={tmp_path / 'scratch'}"
+    said = run(python, "-m", "pytest", *options, cwd=tmp_path, PATH="").stdout
     assert "1 failed, 1 passed, 1 error" in said
     assert "install the daemon in an environment of its own" in said
     assert "pip install 'pylabrobot>=0.2.2,<0.3'" in said
