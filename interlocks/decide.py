@@ -160,7 +160,8 @@ class Interlock:
                 broken = {found.rule for found in step.violations if isinstance(found, OfVolume)}
                 whole = self.judge_change(change, ledger, given)
                 step.violations[:0] = [found for found in whole if found.rule in broken]
-            step.violations.extend(self.judge_step(change, ledger, given.grant))
+            if vessel in self.book.on_step:
+                step.violations += self.judge_step(change, ledger, given.grant)
             if self.book.judges_outcomes:
                 self._note_reliance(step, self.book.on_step, change, ledger, given)
 
@@ -258,11 +259,19 @@ class Interlock:
         """Judge an operation and carry it out on the ledger, whatever the verdict."""
         footprint = mechanism.footprint(operation, ledger, given)
         step.footprints.append(footprint)
-        self._judge_footprint(footprint, ledger, given, step)
+        device = footprint.device
+        for check in self.book.on_operation.get(device, ()):  # as `_ask`, without its extra calls
+            try:
+                if violation := check.operation(footprint, ledger, given):
+                    step.violations.append(violation)
+            except Exception as error:
+                step.violations.append(_unanswered(check, error))
+        if footprint.needs_calibration and device in self._unruled:
+            step.violations += never_valid(device, ledger)
         if violation := mechanism.limits(operation, ledger, given):
             step.violations.append(violation)
-        if footprint.device in given.offline:
-            step.violations.append(_offline(footprint.device, given.offline[footprint.device]))
+        if device in given.offline:
+            step.violations.append(_offline(device, given.offline[device]))
         step.duration_s += (duration_s := mechanism.duration_s(operation, ledger))
         if footprint.doing is _WAITING:  # other work may be quicker than was foreseen
             ledger.temperatures.ahead_s += duration_s
@@ -325,19 +334,6 @@ class Interlock:
                 intake = step.intakes.setdefault(vessel, additions.intake(vessel, now_s))
                 intake.arrivals.append(arrival)
         additions.note(arrivals, now_s)
-
-    def _judge_footprint(
-        self, footprint: Footprint, ledger: Ledger, given: Circumstances, step: Rehearsed
-    ) -> None:
-        device = footprint.device
-        for check in self.book.on_operation.get(device, ()):  # as `_ask`, without its extra calls
-            try:
-                if violation := check.operation(footprint, ledger, given):
-                    step.violations.append(violation)
-            except Exception as error:
-                step.violations.append(_unanswered(check, error))
-        if footprint.needs_calibration and device in self._unruled:
-            step.violations += never_valid(device, ledger)
 
     def _is_reference(self, vessel: str, grant: Grant) -> bool:
         if grant is not Grant.REFERENCE:

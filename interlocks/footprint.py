@@ -7,6 +7,7 @@ from typing import NamedTuple
 from interlocks.barrier import Barrier, Contact
 from interlocks.head_shape import UNSEEN, Shape
 from protocol.geometry import Box, Point
+from protocol.values import frozen_by_its_type
 
 
 class Doing(Enum):
@@ -22,7 +23,8 @@ class Doing(Enum):
     """The station judges what the step has measured."""
 
 
-class Sweep(NamedTuple):
+@frozen_by_its_type
+class Sweep:
     """The way that the head takes."""
 
     start_mm: Point
@@ -80,7 +82,8 @@ class Lidding(NamedTuple):
     covered: bool
 
 
-class Footprint(NamedTuple):
+@frozen_by_its_type
+class Footprint:
     """The vessels whose liquid it moves are in its flows."""
 
     device: str

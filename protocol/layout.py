@@ -123,6 +123,7 @@ class Layout:
             for device, can in capabilities.items()
             for reading, unit in can.readings.items()
         }
+        self.liquids = {name for name, each in station.reagents.items() if not each.is_solid}
         self.classes = STANDARD_CLASSES | set(station.classes)
         self.solutes = {
             name: reagent.solutes

@@ -1,5 +1,6 @@
 """Chooses the pump or pipette for a dose, and the source."""
 
+from functools import lru_cache
 from math import inf
 
 from edge.planning.head_moves import HeadMoves
@@ -13,6 +14,8 @@ from interlocks.circumstances import Circumstances
 from interlocks.decide import Interlock
 from interlocks.ledger import Ledger
 from protocol.volume import nanolitres
+
+_KEPT = 4096
 
 
 class Dosing:
@@ -32,6 +35,7 @@ class Dosing:
         # Eight wells are filled only by a step that names the pipette.
         singles = [name for name, each in layout.channels.items() if len(each.tips) == 1]
         self._singles = sorted(singles, key=lambda name: -layout.pipettes[name].max_ul)
+        self._only_supply = lru_cache(_KEPT)(self._find_only_supply)
 
     def pipettes_for(self, volume_nl: int) -> list[str]:
         """First the smallest that takes it at once, then the largest that can dose so little."""
@@ -55,7 +59,8 @@ class Dosing:
     ) -> Operations:
         if not volume_nl:
             return
-        name, source = self._supply(reagent, target, volume_nl, ledger, device)
+        only = None if device else self._only_supply(reagent, target)
+        name, source = only or self._supply(reagent, target, volume_nl, ledger, device)
         for vessel in self._under(name, source, ledger):
             if others := ledger.contents(vessel).reagents - {reagent}:
                 message = (
@@ -102,6 +107,12 @@ class Dosing:
     def _under(self, name: str, source: str, ledger: Ledger) -> tuple[str, ...]:
         is_pump = name in self._pumps
         return (source,) if is_pump else self.pipetting.over(name, source, ledger).vessels
+
+    def _find_only_supply(self, reagent: str, target: str) -> tuple[str, str] | None:
+        """The pump and its stock, if there is no choice for the ledger to decide."""
+        able = self._able(self._pumps_with[reagent], reagent, target)
+        options = [(name, stock) for name in able for stock in self._stocks[name, reagent]]
+        return options[0] if len(options) == 1 else None
 
     def _supply(
         self, reagent: str, target: str, volume_nl: int, ledger: Ledger, device: str | None

@@ -24,6 +24,7 @@ class _Ways:
         self.layout, self._shape, self._gantry = scene.layout, scene.shape, gantry
         self._router = Router(scene.clearance.travel, list(interlock.barriers(scene).values()))
         self.above, self.between = lru_cache(_KEPT)(self._above), lru_cache(_KEPT)(self._between)
+        self.over = lru_cache(_KEPT)(self._over)
 
     def to(self, point: Point) -> Travel:
         name, lowered = self.layout.gantry_name, self._shape.lowered
@@ -36,6 +37,11 @@ class _Ways:
         layout = self.layout
         z = layout.solids[solid].high[2] + self._gantry.hover_mm
         return minus((x, y, z + self._shape.tip_mm(nozzle, layout)), layout.nozzles[nozzle])
+
+    def _over(self, nozzle: str, vessel: str, at_mm: tuple[float, float] | None) -> Point:
+        mouth = self.layout.vessels[vessel].mouth
+        assert mouth
+        return self._above(nozzle, mouth.solid, *(at_mm or mouth.centre_mm[:2]))
 
 
 class HeadMoves:
@@ -92,13 +98,17 @@ class HeadMoves:
         self, nozzle: str, vessel: str, ledger: Ledger, at_mm: tuple[float, float] | None = None
     ) -> Operations:
         """Over its middle, unless another place is given."""
-        yield from secure(vessel, self.layout, ledger)
-        yield from self.withdraw(ledger)
-        ways = self._ways(scene_of(self.layout, ledger))
-        mouth = ways.layout.vessels[vessel].mouth
-        assert mouth
-        x, y = at_mm or mouth.centre_mm[:2]
-        yield from self.travel(ways.above(nozzle, mouth.solid, x, y), ledger, nozzle)
+        layout, head = self.layout, ledger.of(Head)
+        if layout.homes:
+            yield from secure(vessel, layout, ledger)
+        if head.inside:
+            yield from self.withdraw(ledger)
+        ways = self._ways(scene_of(layout, ledger))
+        end, start = ways.over(nozzle, vessel, at_mm), head.last_known_mm
+        if start and lowering(nozzle, layout) == ledger.deck.shape.lowered:
+            yield from ways.between(start, end)
+        else:
+            yield from self.travel(end, ledger, nozzle)
 
     def withdraw(self, ledger: Ledger) -> Operations:
         """Lift a nozzle that is down in a vessel."""

@@ -106,7 +106,7 @@ class Rehearsal:
         plan.add(standing_violations(self._request, self.ledger), 0)
         # A well that the action names is not "clean" for its own mixes, even before it is filled.
         self._taken.update(name for step in steps for name in planner[step].named_vessels(step))
-        last_filled, operations = None, 0
+        last_filled, operations, used = None, 0, set[str]()
         others = others_samples(self._request.run, planner.layout, self.ledger)
         for index, step in enumerate(steps):
             kind, already_out = planner[step], leases.run_out(self.ledger)
@@ -126,10 +126,14 @@ class Rehearsal:
                 return
             plan.vessels.append(vessel)
             plan.steps.append(rehearsed)
-            plan.add(discreet(rehearsed.violations, others), index)
-            self._warn_of_leases(already_out, index)
-            for device in dict.fromkeys(each.device for each in rehearsed.footprints):
-                plan.warnings += new_caveats(device, index, planner.layout, plan.warnings)
+            if rehearsed.violations:
+                plan.add(discreet(rehearsed.violations, others), index)
+            if self.ledger.controls.settings:
+                self._warn_of_leases(already_out, index)
+            for footprint in rehearsed.footprints:
+                if (device := footprint.device) not in used:
+                    used.add(device)
+                    plan.warnings += new_caveats(device, index, planner.layout, plan.warnings)
             if vessel and kind.fills(step):
                 last_filled = vessel
                 self._taken.add(vessel)

@@ -39,7 +39,8 @@ class Strokes:
 
     def aim(self, pump: Pump, vessel: str, ledger: Ledger) -> Operations:
         if vessel not in pump.outlets and pump.nozzle:
-            yield from self._head.hover(pump.nozzle, vessel, ledger)
+            return self._head.hover(pump.nozzle, vessel, ledger)
+        return iter(())
 
     @staticmethod
     def port_to(pump: Pump, vessel: str) -> ValvePort:
@@ -55,9 +56,12 @@ class Strokes:
         given: Circumstances,
     ) -> Operations:
         pump = self.layout.pumps[name]
-        yield from self.prepare(name, source, ledger, given)
-        if target not in pump.outlets:
-            yield from self.flush(name, source, ledger, given)
+        if name not in self._changes_liquid:
+            yield from self._discard(name, ledger, given)
+        else:
+            yield from self.prepare(name, source, ledger, given)
+            if target not in pump.outlets:
+                yield from self.flush(name, source, ledger, given)
         largest_nl = largest_stroke_nl(ledger, name, pump)
         if source not in pump.sources and pump.max_dip_ul:
             largest_nl = min(largest_nl, nanolitres(pump.max_dip_ul))

@@ -29,6 +29,10 @@ class Calibration(NamedTuple):
     served_more: bool = False
     """`actions_since_check` has only the latest, and the journal has the rest."""
 
+    def used_once_more(self) -> "Calibration":
+        correction, made_s, checked_s, problem, uses, since, *rest = self
+        return Calibration(correction, made_s, checked_s, problem, uses + 1, since + 1, *rest)
+
 
 class Drift(NamedTuple):
     """The time in which a drifted pump was trusted, on the station's clock."""
@@ -55,8 +59,7 @@ class Metrology(Part):
 
     def count_use(self, device: str) -> None:
         if last := self.calibrations.get(device):
-            uses, since = last.uses + 1, last.uses_since_check + 1
-            self.calibrations[device] = last._replace(uses=uses, uses_since_check=since)
+            self.calibrations[device] = last.used_once_more()
 
     def rely_on(self, pumps: Iterable[str], action: str) -> None:
         """The action is suspect if one of these pumps fails its next check."""

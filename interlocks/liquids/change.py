@@ -1,12 +1,12 @@
 """What an operation, or a whole step, does to one vessel."""
 
-from typing import NamedTuple
-
 from interlocks.liquids.contents import EMPTY, NOTHING, Contents
 from interlocks.liquids.warmth import UNTOUCHED, Warmth
+from protocol.values import frozen_by_its_type
 
 
-class Change(NamedTuple):
+@frozen_by_its_type
+class Change:
     vessel: str
     before: Contents
     after: Contents

@@ -1,6 +1,7 @@
 """What a vessel holds, as intervals, and the arithmetic of moving it."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from math import ceil, floor
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from interlocks.liquids.solids import (
     together,
 )
 from protocol.events import Amount
-from protocol.volume import microlitres
+from protocol.volume import in_microlitres, microlitres
 
 NOTHING = Amount(0, 0, 0)
 # Whole nanolitres would lose a part that is diluted again and again.
@@ -79,7 +80,7 @@ class Contents(NamedTuple):
         ranges = {}
         for reagent, part in self.parts.items():
             low, high, error = part.low, part.high, self.error_nl(part)
-            ranges[reagent] = (microlitres(max(0, low - error)), microlitres(high + error))
+            ranges[reagent] = in_microlitres((low - error if low > error else 0, high + error))
         for reagent, solid in self.solids.items():
             room_nl = solid.room_nl * (1 + WORST_DRIFT * self.suspect)
             ranges[reagent] = (0.0, ranges.get(reagent, NOTHING)[1] + microlitres(room_nl))
@@ -104,6 +105,8 @@ class Contents(NamedTuple):
         total, parts, traces, unchecked, suspect, provenance, metered, solids = self
         if solids or added.solids:
             solids = together(solids, added.solids, liquids_meet=bool(parts and added.parts))
+        elif total is NOTHING and traces <= added.traces and self == emptied(traces):
+            return added  # as in a syringe or a tip, at every stroke
         summed = {**parts}
         for reagent, amount in added.parts.items():
             summed[reagent] = _sum(parts[reagent], amount) if reagent in parts else amount
@@ -120,13 +123,19 @@ class Contents(NamedTuple):
 
     def split(self, taken: Amount) -> tuple["Contents", "Contents"]:
         """What is drawn off and what stays, taking the liquid to be well mixed."""
-        low, high, slack = self.total
-        left = Amount(max(0, low - taken.high), max(0, high - taken.low), slack + taken.slack)
-        rest = self.traces, self.unchecked, self.suspect, self.provenance
-        if len(self.parts) == 1 and not self.solids:
-            (reagent,) = self.parts
-            remains = Contents(left, {reagent: left} if left.high else {}, *rest, self.metered)
-            return Contents(taken, {reagent: taken}, *rest), remains
+        (low, high, slack), parts, traces, unchecked, suspect, provenance, metered, solids = self
+        low_left, high_left = low - taken.high, high - taken.low
+        left = Amount(
+            low_left if low_left > 0 else 0, high_left if high_left > 0 else 0, slack + taken.slack
+        )
+        if len(parts) == 1 and not solids:
+            (reagent,) = parts
+            remains = {reagent: left} if high_left > 0 else {}
+            return (
+                Contents(taken, {reagent: taken}, traces, unchecked, suspect, provenance),
+                Contents(left, remains, traces, unchecked, suspect, provenance, metered),
+            )
+        rest = traces, unchecked, suspect, provenance
         least = min(1.0, taken.low / high) if high else 0.0
         most = min(1.0, taken.high / low) if low else 1.0
         drawn_solids = left_solids = NO_SOLIDS
@@ -178,7 +187,13 @@ class Contents(NamedTuple):
         return self._replace(total=narrow(self.total, doubted.total), parts=present)
 
 
-EMPTY = Contents(NOTHING, {}, frozenset())
+@lru_cache(256)
+def emptied(traces: frozenset[str]) -> Contents:
+    """Nothing, and no history, but these traces."""
+    return Contents(NOTHING, {}, traces)
+
+
+EMPTY = emptied(frozenset())
 
 
 def total_of(amounts: list[Amount]) -> Amount:

@@ -23,10 +23,11 @@ class Metered(NamedTuple):
             return self
         if self is UNMETERED:
             return other
-        unproven = dict(self.unproven)
+        unproven = {**self.unproven}
         for pump, volumes in other.unproven.items():
             unproven[pump] = _added(unproven[pump], volumes) if pump in unproven else volumes
-        return Metered(unproven, _added(self.rounding, other.rounding))
+        rounding = _added(self.rounding, other.rounding) if other.rounding else self.rounding
+        return Metered(unproven, rounding)
 
     def divided(
         self, parts: Mapping[str, Amount], least: float, most: float
@@ -70,9 +71,7 @@ def by_stroke(pump: str, parts: Mapping[str, Amount], rounding_nl: int) -> Meter
 
 
 def _added(some: ByReagent, more: ByReagent) -> ByReagent:
-    if not more:
-        return some
-    summed = dict(some)
+    summed = {**some}
     for name, volume in more.items():
         summed[name] = summed.get(name, 0) + volume
     return summed

@@ -24,6 +24,8 @@ from protocol.operations import Grant, Home, Travel
 from protocol.records import Violation
 from protocol.volume import nanolitres
 
+_ACTUATING, _LIFT = Doing.ACTUATING, Grant.LIFT  # an enum's members are slow to look up
+
 
 @dataclass
 class Head(Part):
@@ -66,13 +68,13 @@ class GantryMechanism(Mechanism[Travel | Home]):
         start, end, sweep = ledger.of(Head).last_known_mm, operation.end_mm, None
         shape = ledger.deck.shape
         if start and isinstance(operation, Travel):
-            lifts = end[2] > start[2] and start[:2] == end[:2] and given.grant is Grant.LIFT
+            lifts = given.grant is _LIFT and end[2] > start[2] and start[:2] == end[:2]
             if operation.nozzle != shape.lowered:
                 shape = shape._replace(lowered=operation.nozzle)
             sweep = Sweep(start, end, shape, may_leave_a_zone=lifts)
         elif start and isinstance(operation, Home) and not operation.moved_by_hand:
             sweep = Sweep(start, end, shape, is_homing=True, may_leave_a_zone=True)
-        return Footprint(operation.device, Doing.ACTUATING, sweep)
+        return Footprint(operation.device, _ACTUATING, sweep)
 
     def limits(
         self, operation: Travel | Home, ledger: Ledger, given: Circumstances

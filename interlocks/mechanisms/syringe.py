@@ -69,6 +69,10 @@ class Syringes(Part):
         self.flushes = rekeyed(flushes, new.device)
 
 
+def _footprint(pump: str, is_metered: bool) -> Footprint:
+    return Footprint(pump, Doing.ACTUATING, needs_calibration=is_metered)
+
+
 def _amount_of(stroke: Draw | Push, pump: Pump) -> Amount:
     volume = stroke.volume_nl
     slack = pump.error_nl(volume)
@@ -91,11 +95,12 @@ class SyringeMechanism(Mechanism[Stroke]):
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
         self._tube_at = cache(partial(tube_at, layout=layout))
-        self._footprint = cache(partial(Footprint, doing=Doing.ACTUATING))
+        self._inlet_at = cache(partial(tube_at, layout=layout, inward=True))
+        self._footprint = cache(_footprint)
 
     def footprint(self, operation: Stroke, ledger: Ledger, given: Circumstances) -> Footprint:
         is_metered = not isinstance(operation, Initialise) and operation.calibrated
-        return self._footprint(operation.device, needs_calibration=is_metered)
+        return self._footprint(operation.device, is_metered)
 
     def limits(self, operation: Stroke, ledger: Ledger, given: Circumstances) -> Violation | None:
         pump = self.layout.pumps[operation.device]
@@ -159,23 +164,20 @@ class SyringeMechanism(Mechanism[Stroke]):
     def carry_out(operation: Stroke, ledger: Ledger, now_s: float, action: str) -> None:
         syringes, name = ledger.of(Syringes), operation.device
         flush = syringes.flushes.get(name)
-        match operation:
-            case Draw():
-                syringes.plungers[name] = operation.steps
-                if flush is None or flush.source != operation.source:
-                    syringes.flushes[name] = Flush(operation.source)
-            case Push():
-                if flush:
-                    pushed_nl = operation.volume_nl + flush.pushed_nl * (
-                        flush.port == operation.port
-                    )
-                    syringes.flushes[name] = Flush(flush.source, operation.port, pushed_nl)
-                if name in syringes.plungers:
-                    syringes.plungers[name] = 0
-                _note_push(operation, ledger, action)
-            case Initialise():
+        if isinstance(operation, Draw):
+            syringes.plungers[name] = operation.steps
+            if flush is None or flush.source != operation.source:
+                syringes.flushes[name] = Flush(operation.source)
+        elif isinstance(operation, Push):
+            if flush:
+                pushed_nl = operation.volume_nl + flush.pushed_nl * (flush.port == operation.port)
+                syringes.flushes[name] = Flush(flush.source, operation.port, pushed_nl)
+            if name in syringes.plungers:
                 syringes.plungers[name] = 0
-                ledger.vessels.contents.setdefault(syringe_of(name), EMPTY)
+            _note_push(operation, ledger, action)
+        else:
+            syringes.plungers[name] = 0
+            ledger.vessels.contents.setdefault(syringe_of(name), EMPTY)
 
     @staticmethod
     def leave_in_doubt(operation: Stroke, ledger: Ledger, now_s: float, action: str) -> None:
@@ -257,7 +259,7 @@ class SyringeMechanism(Mechanism[Stroke]):
             dips=dips,
             carry_over_nl=carry_over_nl,
             dips_stock=dips and self._role(draw.source) == "source",
-            tube=self._tube_at(draw.device, draw.port, inward=True),
+            tube=self._inlet_at(draw.device, draw.port),
             film_nl=film_of(syringe, liquid, carry_over_nl, ledger.vessels)
             if carry_over_nl
             else None,

@@ -35,7 +35,8 @@ def delivered_ul(ledger: Ledger, name: str, pump: Doser, steps: int) -> float:
 
 def largest_stroke_nl(ledger: Ledger, name: str, pump: Pump) -> int:
     nominal_ul = (pump.stroke_steps - 1) * pump.resolution_ul
-    return _corrected_nl(nominal_ul, *correction_of(ledger, name))
+    gain, offset_ul = correction_of(ledger, name)
+    return _corrected_nl(nominal_ul, gain, offset_ul)
 
 
 @lru_cache(256)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from interlocks.ledger import Ledger, Vessels
-from interlocks.liquids.contents import EMPTY, NOTHING, Contents
+from interlocks.liquids.contents import EMPTY, Contents, emptied
 from interlocks.liquids.metered import by_stroke
 from interlocks.liquids.solids import NO_SOLIDS
 from interlocks.liquids.usage import UNUSED
@@ -36,7 +36,7 @@ def pour(ledger: Ledger, flow: Flow, device: str, now_s: float, *, certain: bool
         moved = moved._replace(total=flow.amount)
     else:
         moved = _take(ledger, flow, flow.source, device, certain=certain)
-    target, arriving = vessels.held(flow.target), moved
+    target, arriving = vessels.contents.get(flow.target, EMPTY), moved
     if flow.carry_over_nl:
         arriving = _carried_over(flow, target, moved)
         carry_over.note_contact(vessels, flow.target, moved)
@@ -112,7 +112,7 @@ def _wet(vessels: Vessels, flow: Flow, vessel: str) -> None:
 
 def _take(ledger: Ledger, flow: Flow, source: str, device: str, *, certain: bool) -> Contents:
     vessels = ledger.vessels
-    held = vessels.held(source)
+    held = vessels.contents.get(source, EMPTY)
     if held.solids and not flow.empties:
         held = suspension.in_batches(vessels, source)
     if flow.dips and (brought := vessels.held(flow.target).traces):
@@ -140,17 +140,18 @@ def _left_in_syringe(
         vessels.wash_strokes[syringe] = strokes
         if strokes >= flow.wash_cycles:
             vessels.strongest.pop(syringe, None)
-            return EMPTY._replace(traces=frozenset(k for k, part in held.parts.items() if part.low))
-    return Contents(NOTHING, {}, held.traces)
+            return emptied(frozenset(name for name, part in held.parts.items() if part.low))
+    return emptied(held.traces)
 
 
 def _metered(flow: Flow, pump: str, moved: Contents, left: Contents) -> tuple[Contents, Contents]:
     """An error in the stroke is an error in what it takes, and in what it leaves."""
-    if flow.rounding_nl or not flow.from_stock:
+    from_stock = flow.from_stock
+    if flow.rounding_nl or not from_stock:
         stroke = by_stroke(pump, moved.parts, -flow.rounding_nl)
         left = left._replace(metered=left.metered.plus(stroke))
     total, parts, traces, unchecked, suspect, provenance, metered, solids = moved
-    provenance = provenance.as_stock() if flow.from_stock else provenance
+    provenance = provenance.as_stock() if from_stock else provenance
     metered = metered.plus(by_stroke(pump, parts, flow.rounding_nl))
     moved = Contents(total, parts, traces, unchecked | {pump}, suspect, provenance, metered, solids)
     return moved, left

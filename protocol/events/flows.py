@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from math import ceil
-from typing import NamedTuple, TypeVar, dataclass_transform
+from typing import NamedTuple
 
-T = TypeVar("T")
+from protocol.values import frozen_by_its_type
 
 
 class Amount(NamedTuple):
@@ -42,13 +42,7 @@ class Weight:
     """The most that may have gone in, if it is never weighed."""
 
 
-@dataclass_transform(frozen_default=True)
-def _frozen_by_its_type(kind: type[T]) -> type[T]:
-    """Only mypy refuses to change it. With so many fields, a frozen one is slow to make."""
-    return dataclass(slots=True, unsafe_hash=True)(kind)
-
-
-@_frozen_by_its_type
+@frozen_by_its_type
 class Flow:
     """The liquid, or the dry solid, that an operation moves."""
 

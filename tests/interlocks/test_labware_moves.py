@@ -154,7 +154,8 @@ def test_what_a_move_touches_and_how_long_it_takes():
     assert bench.footprint(move) == Footprint("", Doing.BY_HAND, placing=placing)
     sweep = bench.footprint(CARRY).sweep
     assert bench.footprint(CARRY) == Footprint("robot", Doing.ACTUATING, sweep, placing=placing)
-    assert sweep[:3] == (OVER_PLATE, CARRY.end_mm, bench.ledger.deck.shape)
+    assert (sweep.start_mm, sweep.end_mm) == (OVER_PLATE, CARRY.end_mm)
+    assert sweep.shape == bench.ledger.deck.shape
     assert (bench.seconds(CARRY), bench.seconds(move)) == ((10.9, 10.9), (0, inf))
     assert [bench.ask("handles", each) for each in (CARRY, COVER)] == ["plate", "plate"]
     assert bench.footprint(replace(CARRY, labware="reservoir")).sweep is None

@@ -78,7 +78,7 @@ def test_a_draw_sweeps_down_and_back(draw):
 
 def test_a_loaded_tip_is_mid_dose_and_only_a_metered_stroke_needs_calibration():
     bench, still = filled(), Footprint("single", Doing.ACTUATING, is_mid_dose=True)
-    assert bench.footprint(EXPEL) == still._replace(needs_calibration=True)
+    assert bench.footprint(EXPEL) == replace(still, needs_calibration=True)
     assert bench.footprint(replace(EXPEL, calibrated=False)) == bench.footprint(DROP) == still
 
 

@@ -75,7 +75,7 @@ def weight(bench, operation):
 def test_who_does_it_and_which_vessel_is_handled():
     bench, by_hand = stocked(), Footprint("", Doing.BY_HAND, is_weighed=True)
     assert bench.footprint(UNWEIGHED) == by_hand
-    assert bench.footprint(INTO_BOAT) == by_hand._replace(vessels=("pan",))
+    assert bench.footprint(INTO_BOAT) == replace(by_hand, vessels=("pan",))
     dosed = Footprint("doser", Doing.ACTUATING, vessels=("pan",), is_weighed=True)
     assert bench.footprint(BY_DOSER) == dosed
     assert bench.footprint(SEEN) == Footprint("", Doing.BY_HAND, vessels=("vial",))

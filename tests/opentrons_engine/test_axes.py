@@ -1,6 +1,7 @@
 """Where Opentrons' own software sends an OT-2's axes is inside what the interlock judged."""
 
 import random
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -80,5 +81,5 @@ async def test_the_engines_axis_targets_stay_inside_what_was_judged(bench, actio
     strokes = ("pick_up_tip", "aspirate", "expel", "drop_tip")
     assert seen >= {*product(layout.pipettes, strokes), ("robot", "travel"), ("robot", "home")}
     # The comparison can fail: it does, if the interlock overlooks the press into the tip.
-    unpressed = picked._replace(sweep=picked.sweep._replace(via_mm=(picked.operation.seat_mm,)))
+    unpressed = picked._replace(sweep=replace(picked.sweep, via_mm=(picked.operation.seat_mm,)))
     assert strays_mm(unpressed, layout, mounts_of(layout)) == pytest.approx(17, abs=0.5)

@@ -65,7 +65,7 @@ def _check_additions(step: Dispense | Mix | Manual, device: str | None, layout: 
     if step.to is not None:
         require(step.to, layout.vessels, "vessel", "to")
     for name in _counts(step, layout):
-        if not layout.station.reagents[name].is_solid:
+        if name in layout.liquids:
             _check_doser(device, layout)
         elif device:
             require(device, layout.powder_dosers, f"powder doser for {name}", "device")
@@ -73,6 +73,12 @@ def _check_additions(step: Dispense | Mix | Manual, device: str | None, layout: 
 
 def _counts(step: Dispense | Mix | Manual, layout: Layout) -> dict[str, int]:
     """In order: nanolitres of each liquid, and micrograms of each solid."""
+    if (
+        isinstance(step, Mix)
+        and not (step.recipe_mg or step.recipe_mmol)
+        and layout.liquids.issuperset(step.recipe_ul)
+    ):
+        return {name: nanolitres(volume_ul) for name, volume_ul in step.recipe_ul.items()}
     return all_counted(step.asked, layout.station.reagents)
 
 
@@ -149,10 +155,10 @@ class MixKind(_Addition[Mix]):
         assert vessel
         dosing, device = self.dosing, step.device
         for reagent, count in _counts(step, self.layout).items():
-            if self.layout.station.reagents[reagent].is_solid:
-                yield from dosing.weighing.dispense(reagent, vessel, count, ledger, device)
-            else:
+            if reagent in self.layout.liquids:
                 yield from dosing.dispense(reagent, vessel, count, ledger, given, device)
+            else:
+                yield from dosing.weighing.dispense(reagent, vessel, count, ledger, device)
 
 
 class TransferKind(_Addition[Transfer]):
