@@ -98,6 +98,8 @@ def closed_to_head(name: str, layout: Layout, ledger: Ledger) -> Violation | Non
 
 def cannot_enter(name: str, layout: Layout, ledger: Ledger) -> Violation | None:
     """For a tip, a needle or a dose from a nozzle."""
+    if scene_of(layout, ledger).is_all_open:
+        return None
     if violation := closed_to_head(name, layout, ledger):
         return violation
     if layout.homes and (site := open_latch(name, layout, ledger)):

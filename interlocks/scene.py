@@ -40,6 +40,8 @@ class Scene:
             for name, where in self.standing.items()
             if where.site in station.station.sites and station.station.sites[where.site].latch
         }
+        self.is_all_open = not (self.hindered or self.under_a_latch)
+        """So the head may enter any vessel or rack."""
         gantry = station.gantry
         self._clearance = Clearance(self.layout, gantry, shape) if gantry else None
 

@@ -99,11 +99,12 @@ class HeadMoves:
     ) -> Operations:
         """Over its middle, unless another place is given."""
         layout, head = self.layout, ledger.of(Head)
-        if layout.homes:
+        scene = scene_of(layout, ledger)
+        if head.inside or not scene.is_all_open:
             yield from secure(vessel, layout, ledger)
-        if head.inside:
             yield from self.withdraw(ledger)
-        ways = self._ways(scene_of(layout, ledger))
+            scene = scene_of(layout, ledger)
+        ways = self._ways(scene)
         end, start = ways.over(nozzle, vessel, at_mm), head.last_known_mm
         if start and lowering(nozzle, layout) == ledger.deck.shape.lowered:
             yield from ways.between(start, end)

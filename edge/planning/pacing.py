@@ -18,8 +18,17 @@ def paced(
 ) -> Operations:
     """Washes and flushes on the way keep their usual speed. A rate is never ignored."""
     if rate_ul_s is None:
-        yield from operations
-        return
+        return operations
+    return _at_rate(operations, rate_ul_s, targets, interlock, ledger)
+
+
+def _at_rate(
+    operations: Operations,
+    rate_ul_s: float,
+    targets: Container[str],
+    interlock: Interlock,
+    ledger: Ledger,
+) -> Operations:
     for operation in operations:
         mechanism = interlock.mechanisms[operation]
         if any(flow.target in targets for flow in mechanism.flows(operation, ledger)):

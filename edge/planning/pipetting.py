@@ -28,8 +28,9 @@ class Pipetting:
         }
 
     def over(self, name: str, vessel: str, ledger: Ledger) -> Over:
-        require_on_deck(vessel, self.layout, ledger)
-        channels = self._channels(name, ledger)
+        if (scene := scene_of(self.layout, ledger)).hindered:
+            require_on_deck(vessel, self.layout, ledger)
+        channels = scene.layout.channels[name]
         if over := channels.over(vessel):
             return over
         if (count := len(channels.tips)) == 1:

@@ -30,8 +30,7 @@ class Calibration(NamedTuple):
     """`actions_since_check` has only the latest, and the journal has the rest."""
 
     def used_once_more(self) -> "Calibration":
-        correction, made_s, checked_s, problem, uses, since, *rest = self
-        return Calibration(correction, made_s, checked_s, problem, uses + 1, since + 1, *rest)
+        return Calibration(*self[:4], self.uses + 1, self.uses_since_check + 1, *self[6:])
 
 
 class Drift(NamedTuple):

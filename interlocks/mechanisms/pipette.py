@@ -238,11 +238,11 @@ def _eject(drop: DropTip, ledger: Ledger) -> None:
 def _after_expelling(expel: Expel, tip: Tip, ledger: Ledger) -> Tip:
     """The targets have had its liquid by now, so any other trace in them was there before."""
     left_nl = 0 if expel.empties else max(0, tip.nominal_nl - expel.nominal_nl)
-    tip = tip._replace(nominal_nl=left_nl, air_nl=0)
+    emptied_into = expel.targets if expel.empties else None
     for channel, target in enumerate(expel.targets, start=1):
         if ledger.contents(target).traces - ledger.contents(tip_of(expel.device, channel)).traces:
             tip = tip.splashed(expel.targets)
-    return tip._replace(emptied_into=expel.targets if expel.empties else None)
+    return tip._replace(nominal_nl=left_nl, air_nl=0, emptied_into=emptied_into)
 
 
 def _count_dose(expel: Expel, ledger: Ledger, action: str) -> None:

@@ -8,13 +8,14 @@ from interlocks.head_shape import lowering, nozzle_part, tip_part
 from interlocks.ledger import Ledger
 from interlocks.mechanisms.base import out_of_range, unknown_position, unsound
 from interlocks.mechanisms.gantry import Head
+from interlocks.mechanisms.pipette_reach import ROUNDING_MM, reach_of
 from interlocks.mechanisms.tips import Tip, Tips
 from interlocks.metrology.plunger import delivered_ul, steps_for
 from interlocks.plumbing.capacity import runs_dry
 from interlocks.scene import scene_of
 from protocol.devices import Pipette
 from protocol.events import Amount
-from protocol.geometry import Point, minus, plus
+from protocol.geometry import Point, minus
 from protocol.layout import Layout
 from protocol.operations import Aspirate, DropTip, Expel, Grant, MixInPlace, PickUpTip
 from protocol.records import Shortage, Violation
@@ -24,7 +25,6 @@ Handling = PickUpTip | Aspirate | Expel | MixInPlace | DropTip
 
 _LEAST_FLOOR_GAP_MM = 0.5
 _MOST_TIP_FALL_MM = 30.0
-_ROUNDING_MM = 1e-6
 
 
 def floor_gap_mm(layout: Layout) -> float:
@@ -64,6 +64,7 @@ class PipetteLimits:
         self._layout, self._tips = self._scene.layout, ledger.of(Tips)
         self._channels = self._layout.channels[name]
         self._pipette, self._nozzle = self._channels.pipette, self._channels.pipette.nozzle
+        self._reach = reach_of(self._scene, name)
 
     def judge(self, operation: Handling) -> Violation | None:
         homes = isinstance(operation, DropTip) and operation.homes
@@ -110,7 +111,7 @@ class PipetteLimits:
         seat = minus(rack.tops_mm[pick.wells[0]], self._layout.nozzles[self._nozzle])
         as_it_is = (self._nozzle, channels.tip_mm(pick.rack), channels.capacity_nl(pick.rack))
         if (
-            dist(seat, pick.seat_mm) + dist(seat[:2], head[:2]) > _ROUNDING_MM
+            dist(seat, pick.seat_mm) + dist(seat[:2], head[:2]) > ROUNDING_MM
             or (pick.nozzle, pick.length_mm, pick.capacity_nl) != as_it_is
             or pick.top_mm != self._scene.clearance.travel.high[2]
         ):
@@ -219,7 +220,7 @@ class PipetteLimits:
         if violation := self._is_over(vessels, head, clearance.max_drop_mm):
             return violation
         lowest, drawn = (*head[:2], draw.dip_mm), drawn_amount(draw, self._pipette)
-        x, y, tip_z = self._tip_at(lowest)
+        x, y, tip_z = self._reach.tip_at(lowest)
         nozzle_z = draw.dip_mm + self._layout.nozzles[self._nozzle][2]
         for vessel in dict.fromkeys(vessels):
             mouth, held, count = (
@@ -228,7 +229,7 @@ class PipetteLimits:
                 vessels.count(vessel),
             )
             assert mouth
-            if (gap_mm := tip_z - mouth.bottom_mm) < floor_gap_mm(self._layout) - _ROUNDING_MM:
+            if (gap_mm := tip_z - mouth.bottom_mm) < floor_gap_mm(self._layout) - ROUNDING_MM:
                 return unsound(f"{self._name}'s tip would strike the floor of {vessel}.")
             # A tip that came out of the liquid would draw air, and the ledger would be wrong.
             below_nl = 1000 * gap_mm * mouth.widest_mm2
@@ -243,7 +244,7 @@ class PipetteLimits:
         assert mouth
         entering = [tip_part(self._nozzle)]
         needs_mm = clearance.gantry.nozzles[self._nozzle].radius_mm + clearance.gantry.tolerance_mm
-        if self._all_admit(vessels, x, y, needs_mm):
+        if self._reach.all_admit(vessels, x, y, needs_mm):
             entering.append(nozzle_part(self._nozzle))
         return self._within_travel(lowest) or clearance.obstruction(
             head, lowest, mouth.solid, tuple(entering)
@@ -255,33 +256,7 @@ class PipetteLimits:
         # The channels' vessels are all in one labware, or they would not all be under them.
         if vessels and (violation := cannot_enter(vessels[0], self._station, self._ledger)):
             return violation
-        x, y, z = self._tip_at(head)
-        if len(vessels) != len(self._channels.tips) or not self._all_admit(
-            vessels, x, y, self._channels.needs_mm
-        ):
-            return unsound(f"{self._name}'s channels are not over {vessels[0]}.")
-        for vessel in vessels:
-            mouth = self._layout.vessels[vessel].mouth
-            if mouth and not 0 < (fall_mm := z - mouth.centre_mm[2]) <= most_above_mm:
-                return Violation(
-                    "station:plumbing",
-                    "plumbing",
-                    f"{self._name}'s tip would be {fall_mm:g} mm above {vessel}; more than "
-                    f"{most_above_mm:g} mm may splash.",
-                    "Choose a taller vessel, or put this one in a rack of its own.",
-                )
-        return None
-
-    def _all_admit(self, vessels: tuple[str, ...], x: float, y: float, radius_mm: float) -> bool:
-        for vessel, along in zip(vessels, self._channels.ys_mm(y), strict=True):
-            mouth = self._layout.vessels[vessel].mouth
-            if mouth is None or not mouth.admits(x, along, radius_mm - _ROUNDING_MM):
-                return False
-        return True
-
-    def _tip_at(self, head: Point) -> Point:
-        x, y, z = plus(head, self._layout.nozzles[self._nozzle])
-        return x, y, z - self._scene.shape.tip_mm(self._nozzle, self._layout)
+        return self._reach.is_over(vessels, head, most_above_mm)
 
     def _within_travel(self, head: Point) -> Violation | None:
         if self._scene.clearance.travel.contains(head):

@@ -6,6 +6,7 @@ otherwise: of depth, of each pair of reagents, and of the light that reaches the
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,8 +47,14 @@ class Wells:
     features: Floats
     ideal: Floats
     ideal_light: Floats
-    response_basis: Floats
     light: Floats
+
+    @cached_property
+    def response_basis(self) -> Floats:
+        """How `light` changes with each weight of the detector's response."""
+        ideal = self.ideal_light
+        powers = np.array([np.ones_like(ideal), np.sqrt(ideal), ideal**2])
+        return np.asarray(_RESPONSE * (powers - ideal).transpose(1, 2, 0))
 
 
 class Absorption:
@@ -69,6 +76,7 @@ class Absorption:
         self._feature_of = np.concatenate(
             [np.repeat(np.arange(pairs), len(SMOOTH)), pairs + np.arange(depths)]
         )
+        self._feature_starts = self._feature_of.searchsorted(np.arange(pairs + depths))
         sizes = [rough.size, BANDS, pairs * len(SMOOTH), depths, depths, len(_RESPONSE_POWERS)]
         ends = np.cumsum(sizes)
         self.dye_weights, self._blank, pair, haze, self._path, self._response = (
@@ -90,18 +98,17 @@ class Absorption:
         path_basis = by_depth * (_PATH + _SHALLOW_PATH / (depth + 0.03))
         path = 1 + path_basis @ weights[self._path, None]
         pairs = amounts[:, self._first] * amounts[:, self._second] / depth
-        features = np.concatenate([pairs, by_depth], axis=1)[:, self._feature_of]
-        ideal = amounts @ self.dyes(weights)
-        absorbance = (
-            ideal * path
-            + _BLANK * weights[self._blank]
-            + (features * weights[self._features]) @ self._spectra
+        features = np.concatenate([pairs, by_depth], axis=1)
+        spectra = np.add.reduceat(
+            weights[self._features, None] * self._spectra, self._feature_starts
         )
+        ideal = amounts @ self.dyes(weights)
+        absorbance = ideal * path + _BLANK * weights[self._blank] + features @ spectra
         ideal_light = np.exp(-np.maximum(absorbance, -1.0))
-        powers = np.array([np.ones_like(ideal_light), np.sqrt(ideal_light), ideal_light**2])
-        basis = _RESPONSE * (powers - ideal_light).transpose(1, 2, 0)
-        light = ideal_light + basis @ weights[self._response]
-        return Wells(amounts, path_basis, path, features, ideal, ideal_light, basis, light)
+        flat, root, square = _RESPONSE * weights[self._response]
+        linear = 1 - flat - root - square
+        light = flat + root * np.sqrt(ideal_light) + ideal_light * (linear + square * ideal_light)
+        return Wells(amounts, path_basis, path, features, ideal, ideal_light, light)
 
     def slope(self, weights: Floats, wells: Wells) -> Floats:
         """How transmittance changes with absorbance."""
@@ -117,7 +124,7 @@ class Absorption:
             [
                 by_dye.reshape(*seen.shape[:2], -1),
                 _BLANK * seen,
-                seen @ self._spectra.T * wells.features[:, None],
+                seen @ self._spectra.T * wells.features[:, None, self._feature_of],
                 seen @ wells.ideal[:, :, None] * wells.path_basis[:, None],
                 probe @ wells.response_basis,
             ],

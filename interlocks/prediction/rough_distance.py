@@ -17,6 +17,7 @@ Rough = NDArray[Any]
 ROUGHNESS = 0.005
 """It is out by far less than this, in ΔE00."""
 
+_BLUE = math.cos(math.radians(275)), math.sin(math.radians(275))
 _NEVER_ZERO = 1e-12
 # Rounding must not hide the long way round from a point whose hue is at a right angle.
 _NEARLY_SQUARE = 1e-5
@@ -31,20 +32,23 @@ def rough_distances(colours: Rough, points: Rough, *, both_ways: bool) -> list[R
     # them is long enough to show it.
     dx, dy, side = x2 - x1, y2 - y1, np.copysign(np.float32(1), x1 * y2 - y1 * x2)
     _, cos, sin = _polar(x1 + x2 + side * dy, y1 + y2 - side * dx)
-    chroma, from_mid_grey = (c1 + c2) / 2, ((l1 + l2) / 2 - 50) ** 2
+    chroma, from_mid_grey = (c1 + c2) / 2, (l2 / 2 + (l1 / 2 - 50)) ** 2
     d_light = (l2 - l1) / (1 + 0.015 * from_mid_grey / np.sqrt(20 + from_mid_grey))
     d_chroma = (c2 - c1) / (1 + 0.045 * chroma)
     without_hue, twist = d_light**2 + d_chroma**2, -2 * vividness(chroma) * d_chroma
-    across, blue = np.sqrt(c1 * c2) * (dy * cos - dx * sin), _cos_from(275, cos, sin)
+    across, blue = np.sqrt(c1 * c2) * (dy * cos - dx * sin), _BLUE[0] * cos + _BLUE[1] * sin
     even, odd = _hue_weight(cos, sin)
+    # R_T is nil a right angle from blue, so only one of two opposite hues has any.
+    twist *= _rotation(np.abs(blue))
+    own_twist, hue_scale = twist * (blue > 0), 0.015 * chroma
 
-    def distance(across: Rough, weight: Rough, blue: Rough) -> Rough:
-        d_hue = across / (1 + 0.015 * chroma * weight)
-        return np.asarray(np.sqrt(without_hue + d_hue * (d_hue + twist * _rotation(blue))))
+    def distance(weight: Rough, twist: Rough) -> Rough:
+        d_hue = across / (1 + hue_scale * weight)
+        return np.asarray(np.sqrt(without_hue + d_hue * (d_hue + twist)))
 
-    found = [distance(across, even + odd, blue)]
-    if both_ways:  # the long way round, the mean hue is the opposite one
-        turned = distance(-across, even - odd, -blue)
+    found = [distance(even + odd, own_twist)]
+    if both_ways:  # the long way round, the mean hue is the opposite one and ΔH changes its sign
+        turned = distance(even - odd, own_twist - twist)
         found.append(np.where(x1 * x2 + y1 * y2 < _NEARLY_SQUARE, turned, found[0]))
     return found
 
@@ -59,19 +63,19 @@ def _polar(x: Rough, y: Rough) -> tuple[Rough, Rough, Rough]:
     return length, x / length, y / length
 
 
-def _cos_from(degrees: float, cos: Rough, sin: Rough, times: float = 1) -> Rough:
-    radians = math.radians(degrees)
-    return times * math.cos(radians) * cos + times * math.sin(radians) * sin
+def _wave(height: float, degrees: float) -> tuple[float, float]:
+    """The multiples of cos h and sin h that make up `height` × cos(h - `degrees`)."""
+    return height * math.cos(math.radians(degrees)), height * math.sin(math.radians(degrees))
 
 
 def _hue_weight(cos: Rough, sin: Rough) -> tuple[Rough, Rough]:
     """The terms of T that are the same for the opposite hue, and those that change their sign."""
+    (a1, b1), (a3, b3), (a4, b4) = _wave(-0.17, 30), _wave(0.32, -6), _wave(-0.20, 63)
     doubled = 2 * cos
     cos2, sin2 = doubled * cos - 1, doubled * sin
-    cos3, sin3 = doubled * cos2 - cos, doubled * sin2 - sin
-    cos4, sin4 = doubled * cos3 - cos2, doubled * sin3 - sin2
-    even = 1 + 0.24 * cos2 + _cos_from(63, cos4, sin4, -0.20)
-    return even, _cos_from(30, cos, sin, -0.17) + _cos_from(-6, cos3, sin3, 0.32)
+    # cos 3h = cos h (2 cos 2h - 1), sin 3h = sin h (2 cos 2h + 1), and 4h is twice 2h.
+    even = (1 - a4) + cos2 * (0.24 + 2 * a4 * cos2 + 2 * b4 * sin2)
+    return even, cos * (a1 - a3 + 2 * a3 * cos2) + sin * (b1 + b3 + 2 * b3 * cos2)
 
 
 def _rotation(cos_from_blue: Rough) -> Rough:
