@@ -295,14 +295,16 @@ class Interlock:
         for flow in flows:
             overrun = flow.overrun_nl and self._judge_overrun(flow, device, ledger, given, step)
             for change in changes_by(flow, device, ledger, given.now_s):
-                step.violations += self.judge_change(change, ledger, given)
+                if violations := self.judge_change(change, ledger, given):
+                    step.violations += violations
                 if book.judges_outcomes:
                     self._note_reliance(step, book.on_change, change, ledger, given)
                 earlier = changes.get(change.vessel)
                 changes[change.vessel] = earlier.then(change) if earlier else change
                 if change.adds and (flow.target in book.on_intake or not given.is_throwaway):
                     poured.append((flow, change.arrived))
-            step.violations += overrun or ()
+            if overrun:
+                step.violations += overrun
         if poured:
             self._note_intakes(arrivals_of(poured), step, ledger.of(Additions), given.now_s)
 

@@ -90,11 +90,12 @@ class Contents(NamedTuple):
         """Each interval widened to take in what the plungers' whole steps came to."""
         if not (rounding := self.metered.rounding):
             return self
-        total, parts = _widened(self.total, sum(rounding.values())), {**self.parts}
+        total, parts, traces, unchecked, suspect, provenance, metered, solids = self
+        total, parts = _widened(total, sum(rounding.values())), {**parts}
         for name, by_nl in rounding.items():
             if name in parts:
                 parts[name] = _widened(parts[name], by_nl)
-        return Contents(total, parts, *self[2:])
+        return Contents(total, parts, traces, unchecked, suspect, provenance, metered, solids)
 
     @property
     def stepped_total(self) -> Amount:
@@ -205,10 +206,10 @@ def _sum(a: Amount, b: Amount) -> Amount:
 
 
 def _widened(amount: Amount, by_nl: float) -> Amount:
-    low, high, slack = amount
     if by_nl < 0:
-        return Amount(max(0, low + by_nl), high, slack)
-    return Amount(low, high + by_nl, slack) if by_nl else amount
+        low = amount.low + by_nl
+        return Amount(low if low > 0 else 0, amount.high, amount.slack)
+    return Amount(amount.low, amount.high + by_nl, amount.slack) if by_nl else amount
 
 
 def _share(part: Amount, least: float, most: float, error: float, ceiling: float) -> Amount:

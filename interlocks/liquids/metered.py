@@ -62,6 +62,10 @@ UNMETERED = Metered({}, {})
 
 def by_stroke(pump: str, parts: Mapping[str, Amount], rounding_nl: int) -> Metered:
     """What one stroke adds to the liquid that it moves, or to the liquid that it leaves."""
+    if len(parts) == 1:
+        ((name, part),) = parts.items()
+        rounding = {name: rounding_nl if part.high else 0} if rounding_nl else {}
+        return Metered({pump: {name: part.high}}, rounding)
     volumes = {name: part.high for name, part in parts.items()}
     if not rounding_nl:
         return Metered({pump: volumes}, {})

@@ -35,6 +35,7 @@ def _bumps(at: Floats, centres: Floats, width: float) -> Floats:
 
 
 SMOOTH = _bumps(BANDS_NM, np.arange(390.0, 731.0, 34.0), 34.0).T
+_BASELINES = _BASELINE * np.vstack([SMOOTH, np.ones(BANDS)]).T
 
 
 @dataclass(frozen=True)
@@ -133,11 +134,17 @@ class Absorption:
 
     def strays(self, weights: Floats, wells: Wells, slope: Floats) -> Floats:
         """Ways in which one well's transmittance strays by itself: wells × bands × ways."""
+        return self.strays_seen(weights, wells, slope, np.eye(BANDS))
+
+    def strays_seen(self, weights: Floats, wells: Wells, slope: Floats, probe: Floats) -> Floats:
+        """The same for `probe @ light`: wells × probe rows × ways."""
         dose = (_DOSE * wells.amounts + _LEAST_DOSE * (wells.amounts > 0)) * wells.path
-        ways = np.empty((*slope.shape, len(self.stray_kinds)))
-        shapes = slice(self.reagents, self.reagents + len(SMOOTH))
-        ways[..., : shapes.start] = self.dyes(weights).T * dose[:, None]
-        ways[..., shapes] = _SHAPE * wells.ideal[:, :, None] * SMOOTH.T
-        ways[..., shapes.stop : -1] = _BASELINE * SMOOTH.T
-        ways[..., -1] = _BASELINE
-        return ways * slope[:, :, None]
+        seen = probe * slope[:, None]
+        return np.concatenate(
+            [
+                seen @ self.dyes(weights).T * dose[:, None],
+                seen * (_SHAPE * wells.ideal[:, None]) @ SMOOTH.T,
+                seen @ _BASELINES,
+            ],
+            axis=2,
+        )

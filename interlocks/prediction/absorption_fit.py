@@ -3,7 +3,7 @@
 import numpy as np
 
 from interlocks.prediction.absorption import Absorption, Wells
-from interlocks.prediction.region import local_metric
+from interlocks.prediction.region import local_metrics
 from interlocks.prediction.spectra import lab_of, lab_slope
 from protocol.colour import Floats
 
@@ -34,8 +34,8 @@ class AbsorptionFit:
         labs = lab_of(wells.light).reshape(count, points, 3)
         firsts = Wells(*(term[::points] for term in vars(wells).values()))
         slope = self._form.slope(self._weights, firsts)
-        probe = np.array([local_metric(lab) for lab in labs[:, 0]]) @ lab_slope(firsts.light)
+        probe = local_metrics(labs[:, 0]) @ lab_slope(firsts.light)
         unknown = self._form.design(firsts, slope, probe).reshape(3 * count, -1) @ self._root
-        strays = probe @ self._form.strays(self._weights, firsts, slope) * self._stray
+        strays = self._form.strays_seen(self._weights, firsts, slope, probe) * self._stray
         squares = (unknown**2).reshape(count, -1).sum(axis=1) + (strays**2).sum(axis=(1, 2))
         return labs, np.sqrt(squares)

@@ -12,7 +12,7 @@ import numpy as np
 from interlocks.prediction.from_colours import ColourFit, kernels_of
 from interlocks.prediction.from_hidden_spectra import HiddenSpectraFit
 from interlocks.prediction.from_spectra import SpectralFit
-from interlocks.prediction.region import Region, distance_ranges, local_metric
+from interlocks.prediction.region import Region, distance_ranges, local_metrics
 from interlocks.prediction.spectra import transmittance
 from interlocks.prediction.srgb_box import touches
 from protocol.colour import Floats
@@ -189,7 +189,7 @@ class Learnt:
             batches = (slice(first, first + most) for first in range(0, len(lows), most))
             return [c for some in batches for c in self._cover(lows[some], highs[some], splits)]
         labs, errors = self.fit.labs_and_errors(lows[:, None] + corners * (highs - lows)[:, None])
-        metrics = np.array([local_metric(lab) for lab in labs[:, 0]])
+        metrics = local_metrics(labs[:, 0])
         moved = (labs[:, 1:] - labs[:, :1]) @ metrics.mT
         spreads = np.sqrt((moved * moved).sum(axis=2).max(axis=1))
         covers, halves = [], {}

@@ -37,19 +37,25 @@ _FEW_POINTS = 500
 
 def local_metric(lab: Floats) -> Floats:
     """The matrix M for which |M d| is the ΔE00 of a small step d away from this colour."""
-    light, a, b = lab.tolist()
+    return np.array(_metric_at(*lab.tolist())).reshape(3, 3)
+
+
+def local_metrics(labs: Floats) -> Floats:
+    """One for each row."""
+    return np.array([_metric_at(*lab) for lab in labs.tolist()]).reshape(-1, 3, 3)
+
+
+def _metric_at(light: float, a: float, b: float) -> tuple[float, ...]:
     stretch = 1.5 - vividness(math.hypot(a, b)) / 2
     chroma, hue = math.hypot(a * stretch, b), math.atan2(b, a * stretch) % math.tau
     light_scale, chroma_scale, hue_scale, rotation = ciede2000_weights(light, chroma, hue, math)
     cos, sin = math.cos(hue), math.sin(hue)
     skew, rest = rotation / 2 / hue_scale, math.sqrt(1 - rotation**2 / 4) / hue_scale
-    return np.array(
-        [
-            [1 / light_scale, 0, 0],
-            [0, (cos / chroma_scale - skew * sin) * stretch, sin / chroma_scale + skew * cos],
-            [0, -rest * sin * stretch, rest * cos],
-        ]
-    )
+    return (
+        1 / light_scale, 0.0, 0.0,
+        0.0, (cos / chroma_scale - skew * sin) * stretch, sin / chroma_scale + skew * cos,
+        0.0, -rest * sin * stretch, rest * cos,
+    )  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,20 +69,18 @@ class Region:
     def distance_range(self, lab: Floats) -> tuple[float, float]:
         return distance_ranges([(self, lab)])[0]
 
-    def spins(self, lab: Floats) -> bool:
-        """Around grey the hue spins, and the distance from a vivid colour swings with it."""
-        return math.hypot(*self.centre[1:]) < 2 * self.radius and math.hypot(*lab[1:]) > _VIVID
 
-    def widened(self, lab: Floats, nearest: float, furthest: float) -> tuple[float, float]:
-        """From the extremes of the points tried to those of the whole region."""
-        spins, reach = self.spins(lab), max(self.radius, (furthest - nearest) / 2)
-        share = 0.4 if spins else 0.04 if self.radius <= _SMALL else 0.1 + 0.015 * self.radius
-        slack = share * reach
-        if math.hypot(*self.metric @ (lab - self.centre)) <= self.radius:
-            return 0.0, furthest + slack
-        # By the law of cosines, for a nearest point that lies between those tried.
-        missed = (nearest + reach) * reach * _GAP_RADIANS**2
-        return max(0.0, math.sqrt(max(0.0, nearest**2 - missed)) - slack), furthest + slack
+def _widened(
+    radius: float, spins: bool, holds_it: bool, nearest: float, furthest: float
+) -> tuple[float, float]:
+    """From the extremes of the points tried to those of the whole region."""
+    reach = max(radius, (furthest - nearest) / 2)
+    slack = reach * (0.4 if spins else 0.04 if radius <= _SMALL else 0.1 + 0.015 * radius)
+    if holds_it:
+        return 0.0, furthest + slack
+    # By the law of cosines, for a nearest point that lies between those tried.
+    missed = (nearest + reach) * reach * _GAP_RADIANS**2
+    return max(0.0, math.sqrt(max(0.0, nearest**2 - missed)) - slack), furthest + slack
 
 
 def distance_ranges(pairs: Sequence[tuple[Region, Floats]]) -> list[tuple[float, float]]:
@@ -84,11 +88,14 @@ def distance_ranges(pairs: Sequence[tuple[Region, Floats]]) -> list[tuple[float,
     if not pairs:
         return []
     labs, centres = np.array([lab for _, lab in pairs]), np.array([r.centre for r, _ in pairs])
-    axes: Floats = np.linalg.inv(np.array([r.metric / r.radius for r, _ in pairs])).mT
+    metrics, radii = np.array([r.metric for r, _ in pairs]), np.array([r.radius for r, _ in pairs])
+    axes: Floats = np.linalg.inv(metrics / radii[:, None, None]).mT
+    # Around grey the hue spins, and the distance from a vivid colour swings with it.
+    spins = (np.hypot(*centres.T[1:]) < 2 * radii) & (np.hypot(*labs.T[1:]) > _VIVID)
     alike = defaultdict(list)
-    for index, opposes in enumerate(_may_oppose(labs, centres, axes)):
-        region, lab = pairs[index]
-        alike[region.radius <= _SMALL and not region.spins(lab), opposes].append(index)
+    kinds = zip((radii <= _SMALL) & ~spins, _may_oppose(labs, centres, axes), strict=True)
+    for index, kind in enumerate(kinds):
+        alike[kind].append(index)
     nearest, furthest = np.empty((2, len(pairs)))
     for (small, opposes), indices in alike.items():
         tried = _SURFACE if small else _SOLID
@@ -97,8 +104,9 @@ def distance_ranges(pairs: Sequence[tuple[Region, Floats]]) -> list[tuple[float,
             which = indices[first : first + at_once]
             found = _extremes(labs[which], centres[which], axes[which], tried, opposes)
             nearest[which], furthest[which] = found
-    extremes = zip(pairs, nearest.tolist(), furthest.tolist(), strict=True)
-    return [region.widened(lab, low, high) for (region, lab), low, high in extremes]
+    holds = np.linalg.norm(metrics @ (labs - centres)[..., None], axis=(1, 2)) <= radii
+    columns = (each.tolist() for each in (radii, spins, holds, nearest, furthest))
+    return list(map(_widened, *columns))
 
 
 def _extremes(
