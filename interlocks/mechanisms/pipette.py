@@ -1,6 +1,7 @@
 """Pipettes with disposable tips. Each tip is a vessel, and each channel has a flow of its own."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from interlocks.circumstances import Circumstances
 from interlocks.footprint import Doing, Footprint, Sweep
@@ -9,12 +10,15 @@ from interlocks.liquids.contents import NOTHING
 from interlocks.mechanisms.base import Mechanism
 from interlocks.mechanisms.gantry import Head
 from interlocks.mechanisms.pipette_limits import Handling, PipetteLimits, drawn_amount
+from interlocks.mechanisms.pipette_reach import Reach
 from interlocks.mechanisms.speeds import rate_at, speed_limits
 from interlocks.mechanisms.tips import Tip, Tips
 from interlocks.metrology.plunger import delivered_ul
 from interlocks.plumbing.carry_over import film_of
+from interlocks.scene import SCENES_KEPT, scene_of
 from protocol.channels import tip_of
 from protocol.events import Amount, Began, Flow
+from protocol.layout import Layout
 from protocol.operations import Aspirate, DropTip, Expel, MixInPlace, PickUpTip
 from protocol.records import Dose, Violation
 from protocol.volume import microlitres, nanolitres
@@ -26,6 +30,10 @@ _TIP_CHANGE_S, _DIP_S = 3.0, 0.5
 class PipetteMechanism(Mechanism[Handling]):
     operations = (PickUpTip, Aspirate, Expel, MixInPlace, DropTip)
     part = Tips
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout)
+        self._reach = lru_cache(SCENES_KEPT)(Reach)
 
     def footprint(self, operation: Handling, ledger: Ledger, given: Circumstances) -> Footprint:
         name, tip = operation.device, ledger.of(Tips).fitted.get(operation.device)
@@ -42,7 +50,8 @@ class PipetteMechanism(Mechanism[Handling]):
 
     def limits(self, operation: Handling, ledger: Ledger, given: Circumstances) -> Violation | None:
         name = operation.device
-        problem = PipetteLimits(name, self.layout, ledger, given).judge(operation)
+        reach = self._reach(scene_of(self.layout, ledger), name)
+        problem = PipetteLimits(name, reach, self.layout, ledger, given).judge(operation)
         if problem or not isinstance(operation, Expel):
             return problem
         return speed_limits(operation.speed_ul_s, name, self._gain(operation, ledger), self.layout)

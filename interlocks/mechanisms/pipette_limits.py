@@ -8,7 +8,7 @@ from interlocks.head_shape import lowering, nozzle_part, tip_part
 from interlocks.ledger import Ledger
 from interlocks.mechanisms.base import out_of_range, unknown_position, unsound
 from interlocks.mechanisms.gantry import Head
-from interlocks.mechanisms.pipette_reach import ROUNDING_MM, reach_of
+from interlocks.mechanisms.pipette_reach import ROUNDING_MM, Reach
 from interlocks.mechanisms.tips import Tip, Tips
 from interlocks.metrology.plunger import delivered_ul, steps_for
 from interlocks.plumbing.capacity import runs_dry
@@ -58,13 +58,14 @@ def tip_violation(message: str, remedy: str) -> Violation:
 class PipetteLimits:
     """Judges one operation, on the ledger as it is before it."""
 
-    def __init__(self, name: str, layout: Layout, ledger: Ledger, given: Circumstances) -> None:
+    def __init__(
+        self, name: str, reach: Reach, layout: Layout, ledger: Ledger, given: Circumstances
+    ) -> None:
         self._name, self._ledger, self._grant = name, ledger, given.grant
-        self._station, self._scene = layout, scene_of(layout, ledger)
+        self._station, self._reach, self._scene = layout, reach, reach.scene
         self._layout, self._tips = self._scene.layout, ledger.of(Tips)
         self._channels = self._layout.channels[name]
         self._pipette, self._nozzle = self._channels.pipette, self._channels.pipette.nozzle
-        self._reach = reach_of(self._scene, name)
 
     def judge(self, operation: Handling) -> Violation | None:
         homes = isinstance(operation, DropTip) and operation.homes

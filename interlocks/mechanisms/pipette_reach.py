@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from interlocks.mechanisms.base import unsound
-from interlocks.scene import SCENES_KEPT, Scene
+from interlocks.scene import Scene
 from protocol.geometry import Point, plus
 from protocol.records import Violation
 
@@ -15,6 +15,7 @@ class Reach:
     """Of one pipette in one scene, where it goes to the same vessels again and again."""
 
     def __init__(self, scene: Scene, name: str) -> None:
+        self.scene = scene
         self._name, self._layout, self._channels = name, scene.layout, scene.layout.channels[name]
         nozzle = self._channels.pipette.nozzle
         self._nozzle_mm = scene.layout.nozzles[nozzle]
@@ -52,6 +53,3 @@ class Reach:
     def tip_at(self, head: Point) -> Point:
         x, y, z = plus(head, self._nozzle_mm)
         return x, y, z - self._tip_mm
-
-
-reach_of = lru_cache(SCENES_KEPT)(Reach)
