@@ -34,10 +34,12 @@ def new_id():
 
 
 def wait_until(condition, timeout_s=30, what=None):
-    deadline = time.monotonic() + timeout_s
+    """It asks less often as time goes by, since a station's state takes milliseconds to give."""
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"
-        time.sleep(0.02)
+        waited_s = time.monotonic() - began
+        assert waited_s < timeout_s, f"timed out waiting for {what or condition}"
+        time.sleep(min(max(0.02, waited_s / 20), 0.1))
     return result
 
 
