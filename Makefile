@@ -16,7 +16,7 @@ demo: .venv/installed
 # More workers than cores, since most tests wait for a device. Bytecode is kept, since
 # hundreds of processes import the same modules.
 test: .venv/installed
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 5 --dist loadfile --no-loadscope-reorder
 
 # Other people's software, for CI. Without it, the tests against it skip.
 peers: .venv-peers/installed .venv-harbor/installed .venv-labware/installed $(ENGINES) node-opcua console-tools

@@ -19,11 +19,12 @@ class VirtualStation(station.VirtualStation, StationFiles, RulesShorthand):
     SLACK_S = 0.2
     """How late it may be in acting on time: a round of its supervisor, and a little more."""
     CAN_BE_KILLED = True
+    choose_ports = staticmethod(internals.any_ports)
 
     def __init__(self, example="colour", seed=1, speed=200, files=None):
         super().__init__(seed, speed)
         if files is None:
-            internals.write_example(example, self.directory, internals.any_ports)
+            internals.write_example(example, self.directory, self.choose_ports)
         for name, text in (files or {}).items():
             (self.directory / name).write_text(text)
         for role in ROLES:

@@ -4,6 +4,7 @@ import asyncio
 import tomllib
 from math import inf
 
+from edge.files.ports import free_ports
 from harness.toml import as_toml
 from harness.virtual.station import VirtualStation
 from simulators.bench import Bench
@@ -18,6 +19,7 @@ class WiredStation(VirtualStation):
 
     SLACK_S = 3.0
     CAN_BE_KILLED = False
+    choose_ports = staticmethod(free_ports)
     _clock = None
 
     def close(self):
