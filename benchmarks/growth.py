@@ -66,21 +66,30 @@ def more_devices(rig):
         append_to(rig, "bench.toml", f'[devices.io-{n}]\nkind = "waveshare_io"\nport = {port}')
 
 
+def time_check(caller, rng, plates):
+    steps = mixes(rng, WELLS * plates)
+    for step in steps:
+        step["recipe_ul"] = {name: ul / plates for name, ul in step["recipe_ul"].items()}
+    began = time.perf_counter()
+    assert caller.check(*steps)["allowed"]
+    return time.perf_counter() - began
+
+
+def ten_times_the_steps(rig):
+    """The two sizes take turns, so that a slow spell of the machine falls on both."""
+    rng, caller = random.Random(2), rig.coordinator
+    pairs = [(time_check(caller, rng, 1), time_check(caller, rng, 10)) for _ in range(15)]
+    few, many = (1000 * median(times) for times in zip(*pairs, strict=True))
+    print(f"960 steps: {many:.0f} ms | 96 steps {few:.0f} ms | ratio {many / few:.1f}", flush=True)
+
+
 def profile(title, rig, plates=1):
     rng, caller = random.Random(1), rig.coordinator
     fresh_plate(rig)
-
-    def check():
-        steps = mixes(rng, WELLS * plates)
-        for step in steps:
-            step["recipe_ul"] = {name: ul / plates for name, ul in step["recipe_ul"].items()}
-        began = time.perf_counter()
-        assert caller.check(*steps)["allowed"]
-        return time.perf_counter() - began
-
     wait, state = median_ms(lambda: caller.do(WAIT), 300), median_ms(caller.state, 50)
+    check = 1000 * median(time_check(caller, rng, plates) for _ in range(9))
     print(
-        f"{title:28} wait {wait:5.2f} ms, check {1000 * median(check() for _ in range(9)):4.0f} ms,"
+        f"{title:28} wait {wait:5.2f} ms, check {check:4.0f} ms,"
         f" state {state:5.1f} ms, {memory_mib(rig.daemon):.0f} MiB",
         flush=True,
     )
@@ -90,6 +99,7 @@ def sizes():
     with station() as rig:
         profile("The colour example", rig.start())
         profile("960 steps, not 96", rig, plates=10)
+        ten_times_the_steps(rig)
         for clients, more in ((5, 5), (50, 45)):
             for _ in range(more):
                 rig.connect("observer").call("events.subscribe", topics=["action", "sensor"])
