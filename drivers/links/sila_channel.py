@@ -61,6 +61,8 @@ class Channel:
         self._device, self._target, self._pin = device, target, pin
         self._channel: Any = None
         self._loss: asyncio.Task[None] | None = None
+        self._has_failed = False
+        """A call may fail before gRPC's own state shows the loss."""
 
     async def open(self, first: Request) -> Answer:
         target = f"dns:///{self._target}"
@@ -70,7 +72,7 @@ class Channel:
             channel = grpc.aio.secure_channel(target, credentials, options)
         else:
             channel = grpc.aio.insecure_channel(target, _OPTIONS)
-        self._channel = channel
+        self._channel, self._has_failed = channel, False
         try:
             answer = await self._call(first, None)
         except DeviceError as error:
@@ -94,7 +96,8 @@ class Channel:
             await channel.close()
 
     def _require_connection(self) -> None:
-        if self._loss is None or self._loss.done() or self._channel.get_state() != _READY:
+        is_lost = self._has_failed or self._loss is None or self._loss.done()
+        if is_lost or self._channel.get_state() != _READY:
             raise NotSent(f"{self._device} is not connected")
 
     async def _call(self, request: Request, last_check: Callable[[], None] | None) -> Answer:
@@ -143,6 +146,7 @@ class Channel:
         if code == grpc.StatusCode.DEADLINE_EXCEEDED:
             problem = f"{self._device} did not answer {_name(request)} in {request.timeout_s:g} s"
             raise Unanswered(problem, b"", False) from error
+        self._has_failed |= code == grpc.StatusCode.UNAVAILABLE
         if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
             raise LinkDown(f"{self._device} {self._why_down(details)}") from error
         problem = f"{self._device} answered {_name(request)} with {code.name}: {shown(details)}"

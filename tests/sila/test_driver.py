@@ -4,6 +4,8 @@ import asyncio
 import sys
 
 import pytest
+from grpc import ChannelConnectivity
+from grpc.aio._channel import Channel as GrpcChannel
 
 from drivers.errors import DeviceError, LinkDown, Misconfigured, NoReply, NotDone, WrongDevice
 from drivers.links.common import NotSent
@@ -192,7 +194,11 @@ async def test_a_permit_that_is_revoked_as_the_call_connects_sends_nothing(make,
     assert server["heard"] == [["Shake", 40]]
 
 
-async def test_a_lost_connection_is_never_mended_unseen(make, server):
+@pytest.mark.parametrize("state_lags", [False, True])
+async def test_a_lost_connection_is_never_mended_unseen(make, server, state_lags, monkeypatch):
+    if state_lags:
+        monkeypatch.setattr(GrpcChannel, "get_state", lambda _: ChannelConnectivity.READY)
+        monkeypatch.setattr(GrpcChannel, "wait_for_state_change", lambda *_: asyncio.Event().wait())
     async with CuttingProxy(server.port) as proxy:
         driver = await connected(make(port=proxy.port))
         server.set(held=[["Shake", 30]])
