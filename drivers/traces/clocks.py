@@ -54,9 +54,10 @@ class Clocks:
         """This moment was recorded at that time. No timer comes nearer or goes further."""
         self._lag_s = recorded_s - self._timers_s
 
-    async def tick(self) -> None:
+    async def tick(self, *, only_timers: bool = False) -> None:
         self._timers_s += _TICK_S
-        self._drivers_s = max(self._drivers_s, self.timers_s)
+        if not only_timers:
+            self._drivers_s = max(self._drivers_s, self.timers_s)
         await self.settle()
 
     async def wait_for(self, *work: Awaitable[object]) -> None:

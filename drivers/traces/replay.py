@@ -66,7 +66,9 @@ def replay_trace(path: Path | str, options: Mapping[str, Mapping[str, Any]] | No
 
 
 def _shifted(entry: Entry, guess: Guess | None) -> Entry:
-    return {**entry, "t": entry["t"] + CLOCK_SHIFTS_S[guess]} if guess in CLOCK_SHIFTS_S else entry
+    if guess not in CLOCK_SHIFTS_S:
+        return entry
+    return {**entry, "t": entry["t"] + CLOCK_SHIFTS_S[guess], "is_guessed": True}
 
 
 class _Leave(Permit):
@@ -196,7 +198,7 @@ class _Replay:
         while not has_happened():
             if clocks.timers_s > give_up:
                 return False
-            await clocks.tick()
+            await clocks.tick(only_timers="is_guessed" in entry)
         clocks.call_it(entry["t"])
         return True
 
