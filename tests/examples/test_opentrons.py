@@ -47,11 +47,12 @@ def test_a_colour_is_matched_by_camera_under_a_forbidden_zone(rig):
         verdict = rig.coordinator.check(mix(*dyes_ul))
         return np.array(verdict["predicted"]["vessels"][verdict["vessels"][0]]["lab"])
 
-    (_, target), (_, violet) = make((85, 25)), make((40, 100))
+    # The camera's noise moves the predictor's bound between 15 and 30, so the zone is beyond that.
+    (_, target), (_, violet) = make((85, 25)), make((20, 120))
     zone = 'vessels = "plate/*"', f"lab = {violet}", "delta_e = [0, 8]"
     rig.add_rules(rule("no-violet", "colour_zone", *zone))
     try:
-        assert rules_of(rig.coordinator.run(mix(40, 100))) == ["no-violet"]
+        assert rules_of(rig.coordinator.run(mix(20, 120))) == ["no-violet"]
         dyes_ul, misses = np.array([55.0, 22.0]), []
         for _ in range(3):  # Newton's method, on the camera's error and the predictor's slopes
             seen, true = make(dyes_ul)
