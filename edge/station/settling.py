@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from drivers.base import Driver
@@ -46,7 +47,8 @@ async def read_back(journal: Journal, driver: Driver) -> None:
             outcome = await driver.settle(push)
         if outcome is not Outcome.UNKNOWN and doubt.began.id not in work.open_actions:
             fraction = 1.0 if outcome is Outcome.DONE else 0.0
-            _settle(journal, doubt, fraction, f"{driver.name} reads back {outcome}", STATION)
+            reason = f"{driver.name} reads back {outcome}"
+            journal.append(_settled(doubt, fraction, reason, STATION))
 
 
 def require_at_rest(vessels: Collection[str], journal: Journal) -> None:
@@ -69,7 +71,7 @@ def reconcile(journal: Journal, record: Record, seen: Seen, reason: str, by: str
         raise NotNow(f"action '{record.id}' is {record.status}, not unknown")
     if doubt:
         require_at_rest(doubt.widened, journal)
-        _settle(journal, doubt, fraction, reason, by)
+        journal.append(replace(_settled(doubt, fraction, reason, by), vessels_only=True))
         return
     # The daemon ended between two operations, so the journal knows how far the action got.
     is_whole = record.steps_done == len(record.steps) and not record.violations
@@ -125,7 +127,7 @@ def _settle_weighing(
     )
 
 
-def _settle(journal: Journal, doubt: Doubt, fraction: float, reason: str, by: str) -> None:
+def _settled(doubt: Doubt, fraction: float, reason: str, by: str) -> events.Settled:
     began = doubt.began
     is_whole = fraction == 1
     if isinstance(run := began.operation, Run):  # all that it had time for may be more, or less
@@ -133,4 +135,4 @@ def _settle(journal: Journal, doubt: Doubt, fraction: float, reason: str, by: st
     status: Status = "done" if began.last and is_whole else "failed"
     steps_done = began.step + ((began.ends_step or began.last) and is_whole)
     delivered_ul = microlitres(round(doubt.delivered_nl(fraction)))
-    journal.append(events.Settled(began.id, status, fraction, reason, by, steps_done, delivered_ul))
+    return events.Settled(began.id, status, fraction, reason, by, steps_done, delivered_ul)

@@ -80,7 +80,7 @@ class Vessels(Part):
                     self._restate(vessel, event)
             case events.Settled() if event.id in ledger.work.doubts:
                 if event.delivered_mg is None:
-                    self._narrow(ledger.work.doubts[event.id], event.fraction)
+                    self._narrow(ledger.work.doubts[event.id], event)
                 else:
                     self._take_figure(ledger.work.doubts[event.id], event.delivered_mg, now_s)
             case events.CheckPassed() | events.Calibrated():
@@ -132,12 +132,14 @@ class Vessels(Part):
             self.passages.pop(vessel, None)
             self.lingering.pop(vessel, None)
 
-    def _narrow(self, doubt: Doubt, fraction: float) -> None:
+    def _narrow(self, doubt: Doubt, event: events.Settled) -> None:
+        fraction = event.fraction
+        seen = {name for name in doubt.widened if not (event.vessels_only and pump_of(name))}
         for flow, moved, arrived in zip(doubt.began.flows, doubt.moved, doubt.arrived, strict=True):
             gained = _without_film(arrived, flow) if fraction else arrived
             ends = ((flow.target, gained, fraction), (flow.source, moved, 1 - fraction))
             for vessel, liquid, share in ends:
-                if vessel in doubt.widened and not flow.put_back:
+                if vessel in seen and not flow.put_back:
                     held, is_vague = self.held(vessel), flow.amount.low < flow.amount.high
                     may_be_all = flow.empties and is_vague and vessel == flow.target
                     self.contents[vessel] = held.narrowed(liquid, share, may_be_all=may_be_all)

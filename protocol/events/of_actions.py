@@ -75,6 +75,8 @@ class Settled(ActionEvent):
     event: Literal["settled"] = "settled"
     delivered_mg: float | None = None
     """For a solid, in place of the fraction."""
+    vessels_only: bool = False
+    """A technician sees the vessels, and not the plunger, so a syringe or a tip keeps its range."""
 
 
 @dataclass(frozen=True)

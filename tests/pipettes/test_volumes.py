@@ -143,6 +143,14 @@ def test_mixing_moves_nothing_unless_it_is_cut_short():
     assert robot.ledger.contents("plate/A1").total[:2] == (50_000, 200_000)
 
 
+def test_a_technicians_word_settles_the_well_and_leaves_the_tip_in_doubt():
+    robot = Robot()
+    robot.do(dispense("dye", "plate/A1", 100), cut_short_at="expel")
+    robot.note(events.Settled("a", "done", 1.0, "", "technician", vessels_only=True))
+    assert robot.ledger.contents("plate/A1").total[:2] == (100_000, 100_000)
+    assert robot.ledger.contents("single:tip-1").total[:2] == (0, 100_000)
+
+
 def test_eight_wells_are_filled_only_when_the_pipette_is_named():
     robot = Robot()
     robot.fill("plate/D1", water=10)

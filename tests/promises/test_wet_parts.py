@@ -303,6 +303,42 @@ def test_a_part_of_a_stroke_carries_over_as_much_as_a_whole_one():
         assert_within_the_ledger(station, "waste")
 
 
+def stop_a_stroke_of_thf(station, stroke):
+    syringe = station.world.syringes["pump"]
+    record = station.coordinator.submit(dispense("thf", "vial", 900))
+    while stroke == "push" and not syringe.liquid_ul:
+        station.sleep(0.002)
+    station.sleep(0.01)
+    station.observer.call("station.stop", reason="x")
+    station.coordinator.call("action.wait", id=record["id"])
+    assert station.state()["doubts"][record["id"]]["operation"] == stroke
+    assert syringe.liquid_ul > 5
+    return record["id"]
+
+
+@pytest.mark.parametrize(("stroke", "outcome"), [("draw", "not_done"), ("push", "done")])
+def test_a_word_on_a_cut_stroke_does_not_let_homing_empty_a_syringe_unjudged(stroke, outcome):
+    with solvents(ANYTHING) as station:
+        call, waste = station.technician.call, station.world.vessels["waste"]
+        station.coordinator.do(dispense("thf", "vial", 100))
+        action = stop_a_stroke_of_thf(station, stroke)
+        call("action.reconcile", id=action, outcome=outcome, reason="")
+        station.world.syringes["pump"].wash_by_hand("6")
+        record_clean(station, "pump:tube-6")
+        station.hand("empty", vessel="waste")
+        station.hand("add", vessel="waste", contents_ul={"toluene": 50})
+        call("vessel.set", vessel="waste", contents_ul={"toluene": 50}, clean=True, reason="")
+        station.apply_rules(APART.replace('"vial"', '"waste"'))
+        call("station.reset", reason="")
+        assert rules_of(station.technician.run({"do": "home"})) == ["apart"]
+        assert "thf" not in waste.contents_ul
+        station.hand("empty", vessel="waste")
+        record_clean(station, "waste")
+        station.technician.do({"do": "home"})
+        assert waste.contents_ul["thf"] > 5
+        assert_within_the_ledger(station, "waste")
+
+
 def test_a_needle_takes_its_share_of_every_reagent_in_a_mixture(needle):
     contents_ul = {"solvent": 970, "ligand": 30}
     needle.coordinator.do({"do": "wash", "device": "pump-needle"})
