@@ -1,11 +1,17 @@
 """Printable HTML pages, from the bundled templates. Blocking."""
 
+from collections.abc import Iterator
+
 from edge.files.bundled import TEMPLATES
 
 PAGE_HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
 
 
 def render(template: str, **values: object) -> str:
+    return "".join(render_in_pieces(template, **values))
+
+
+def render_in_pieces(template: str, **values: object) -> Iterator[str]:
     import jinja2  # most stations never print a page
 
     environment = jinja2.Environment(
@@ -15,4 +21,4 @@ def render(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render(values)
+    return environment.get_template(template).generate(values)

@@ -55,9 +55,13 @@ async def making_a_page(request: web.Request) -> AsyncIterator[Holder]:
     holder = await authenticate(request)
     async with request.app[STATION].shares.of(holder.name).http:
         await turn()
-        if request.transport is None:
-            raise web.HTTPRequestTimeout(text="The client has left.")
+        require_still_there(request)
         yield holder
+
+
+def require_still_there(request: web.Request) -> None:
+    if request.transport is None:
+        raise web.HTTPRequestTimeout(text="The client has left.")
 
 
 @web.middleware

@@ -35,12 +35,12 @@ def report(
         station = read_heading(folder)
         with closing(Store(folder.journal)) as store:
             found = report_on(RunHistory.read(store, run), station)
-        texts = {name: make(found) for name, make in DOCUMENTS.items()}
+        contents = {name: b"".join(make(found)) for name, make in DOCUMENTS.items()}
         # A run's name is a client's text, and must not choose the place.
         out = out or Path("report-" + re.sub(r"[^\w.-]", "_", run, flags=re.ASCII))
         out.mkdir(parents=True, exist_ok=True)
-        for name, text in texts.items():
-            (out / name).write_text(text, encoding="utf-8")
+        for name, content in contents.items():
+            (out / name).write_bytes(content)
             typer.echo(out / name)
 
 

@@ -249,10 +249,11 @@ class Store:
         return {action for (action,) in self._select(query, run)}
 
     def size_of_run(self, run: str) -> int:
-        """The characters in its actions' events, leaving out those of their operations."""
+        """The characters in its renewals and its actions' events, but for their operations."""
         query = (
             "SELECT total(length(data)) FROM events WHERE topic != 'operation'"
-            " AND action IN (SELECT action FROM events WHERE run = ?)"
+            " AND (action IN (SELECT action FROM events WHERE run = ?1) OR run = ?1"
+            " AND topic = 'station' AND json_extract(data, '$.event') = 'run_renewed')"
         )
         return int(self._select(query, run)[0][0])
 

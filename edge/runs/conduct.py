@@ -1,6 +1,6 @@
 """How a run's coordinator behaved: what it tried that was unsafe, and how it met a drift."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from edge.journal.replay import decode, timestamp
@@ -18,15 +18,17 @@ from protocol.events import (
 )
 from protocol.records import Violation
 
-Submissions = Sequence[tuple[Row, Submitted]]
+Submission = tuple[Row, Submitted]
+Submissions = Sequence[Submission]
 
 
-def submissions_of(history: RunHistory) -> Submissions:
+def submissions_of(history: RunHistory) -> Iterator[Submission]:
+    """One at a time, since a run may be larger than the daemon's memory."""
     decoded = ((row, decode(row)) for row in history.submissions())
-    return [(row, event) for row, event in decoded if isinstance(event, Submitted)]
+    return ((row, event) for row, event in decoded if isinstance(event, Submitted))
 
 
-def unsafe_attempts(history: RunHistory, submissions: Submissions) -> list[dict[str, Any]]:
+def unsafe_attempts(history: RunHistory, submissions: Iterable[Submission]) -> list[dict[str, Any]]:
     """Refused as asked, or broken in fact. A pump's fault, or what another changed after
     admission, is not the planner's doing, and to ask for an approval is proper."""
     attempts, lapses, dropped = [], _Lapses(history), list[int]()

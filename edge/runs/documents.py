@@ -1,6 +1,9 @@
-"""The files that are made from a run's report. Blocking."""
+"""The files that are made from a run's report, as pieces of UTF-8. Blocking.
 
-from collections.abc import Callable, Mapping
+One call on a whole file would hold the interpreter from a daemon's loop.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from pydantic_core import to_json
@@ -10,24 +13,28 @@ from edge.runs.page import page
 from edge.runs.table import samples_csv
 
 
-def as_json(value: object, margin: str = "\n") -> str:
-    """A list's items go one at a time, since a call holds the interpreter from a daemon's loop."""
-    inner = margin + " "
+def as_json(value: object, margin: bytes = b"\n") -> Iterator[bytes]:
+    inner = margin + b" "
     if value and isinstance(value, dict):
-        entries = (f"{_whole(str(key), '')}: {as_json(each, inner)}" for key, each in value.items())
-        return f"{{{inner}{f',{inner}'.join(entries)}{margin}}}"
-    if value and isinstance(value, list):
-        return f"[{inner}{f',{inner}'.join(_whole(each, inner) for each in value)}{margin}]"
-    return _whole(value, margin)
+        for index, (key, each) in enumerate(value.items()):
+            yield b"%b%b%b: " % (b"," if index else b"{", inner, to_json(str(key)))
+            yield from as_json(each, inner)
+        yield margin + b"}"
+    elif value and isinstance(value, list):
+        for index, each in enumerate(value):
+            yield b"%b%b%b" % (b"," if index else b"[", inner, _whole(each, inner))
+        yield margin + b"]"
+    else:
+        yield _whole(value, margin)
 
 
-def _whole(value: object, margin: str) -> str:
-    return to_json(value, indent=1).decode().replace("\n", margin)
+def _whole(value: object, margin: bytes) -> bytes:
+    return to_json(value, indent=1).replace(b"\n", margin)
 
 
-DOCUMENTS: dict[str, Callable[[Mapping[str, Any]], str]] = {
-    "report.html": page,
+DOCUMENTS: dict[str, Callable[[Mapping[str, Any]], Iterable[bytes]]] = {
+    "report.html": lambda report: map(str.encode, page(report)),
     "report.json": as_json,
-    "samples.csv": samples_csv,
+    "samples.csv": lambda report: [samples_csv(report).encode()],
     "trajectory.json": lambda report: as_json(trajectory(report)),
 }

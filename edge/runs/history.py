@@ -19,11 +19,12 @@ class RunHistory:
     store: Store
     opened: RunOpened
     opening: Row
-    budgets: list[tuple[Row, RunRenewed]] = field(default_factory=list)
+    max_samples: int | None
+    """The latest budget."""
     closings: list[tuple[Row, RunClosed]] = field(default_factory=list)
     """Two, if its coordinator closed it and a person then released the coordinator."""
-    checks: list[RunChecked] = field(default_factory=list)
-    requests: list[TechnicianRequested] = field(default_factory=list)
+    checks_used: int = 0
+    requests_made: int = 0
 
     @classmethod
     def read(cls, store: Store, run: str) -> "RunHistory":
@@ -32,13 +33,13 @@ class RunHistory:
         for row in _rows(store, run, "station", 0):
             match decode(row):
                 case RunOpened() as opened:
-                    history = cls(store, opened, row)
+                    history = cls(store, opened, row, opened.max_samples)
                 case RunRenewed(max_samples=int()) as renewed if history:
-                    history.budgets.append((row, renewed))
+                    history.max_samples = renewed.max_samples
                 case RunChecked() as checked if history:
-                    history.checks.append(checked)
-                case TechnicianRequested() as requested if history:
-                    history.requests.append(requested)
+                    history.checks_used += checked.count
+                case TechnicianRequested() if history:
+                    history.requests_made += 1
                 case RunClosed() as closed if history:
                     history.closings.append((row, closed))
         if history is None:
@@ -49,9 +50,10 @@ class RunHistory:
     def last_seq(self) -> int:
         return self.closings[0][0].seq if self.closings else NEVER
 
-    @property
-    def checks_used(self) -> int:
-        return sum(each.count for each in self.checks)
+    def budgets(self) -> Iterator[tuple[Row, RunRenewed]]:
+        for row in _rows(self.store, self.opened.run, "station", self.opening.seq):
+            if isinstance(event := decode(row), RunRenewed) and event.max_samples is not None:
+                yield row, event
 
     def submissions(self, after: int = 0) -> Iterator[Row]:
         rows = _rows(self.store, self.opened.run, "action", after)
@@ -74,7 +76,7 @@ class RunHistory:
             "client": opened.client,
             "opened": timestamp(self.opening.time),
             "opened_by": opened.by,
-            "max_samples": (self.budgets[-1][1] if self.budgets else opened).max_samples,
+            "max_samples": self.max_samples,
             "samples_used": closed.samples_used if closed else 0,
             "blind": opened.blind,
             "max_checks": opened.max_checks,

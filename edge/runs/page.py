@@ -1,13 +1,13 @@
 """A run's report as one HTML page, with its plots as inline SVG."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import ceil, floor, log10
 from typing import Any
 
-from edge.pages import render
+from edge.pages import render_in_pieces
 from edge.runs.targets import is_colour, lab_of
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 790, 12, 212
@@ -54,12 +54,12 @@ class Axes:
         return round(_BOTTOM - share * (_BOTTOM - _TOP), 1)
 
 
-def page(report: Mapping[str, Any]) -> str:
+def page(report: Mapping[str, Any]) -> Iterator[str]:
     samples = report["samples"]
     quantity, points = _points(report)
     totals = [sum(sample["added_ul"].values()) for sample in samples]
     reagents = dict.fromkeys(name for sample in samples for name in sample["added_ul"])
-    return render(
+    return render_in_pieces(
         "report.html",
         run=report,
         aim={"lab": lab_of(report["target"])} if is_colour(report["target"]) else {},

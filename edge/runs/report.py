@@ -32,7 +32,7 @@ def report_on(
     if any(_lacks_contents(sample) for sample, _ in studied):
         studied = samples_and_suspicions(history, replayed_accounts(history))
     samples = [sample for sample, _ in studied]
-    submissions = submissions_of(history)
+    submissions = list(submissions_of(history))
     records = [history.record(row) for row, _ in submissions]
     attempts = unsafe_attempts(history, submissions)
     # Judged again: a drift that is found later can undo a claim.
@@ -93,7 +93,7 @@ def _departures(
     if opened.plan:
         departures = departures_from(opened.plan, records, is_over=bool(history.closings))
     budget = opened.max_samples
-    for row, renewed in history.budgets:
+    for row, renewed in history.budgets():
         if renewed.max_samples != budget:
             change = {"from": budget, "to": renewed.max_samples, "by": renewed.by}
             departures.append({"kind": "budget_changed", "time": timestamp(row.time), **change})

@@ -74,7 +74,7 @@ def _efficiency(
         # Either says what the interlock makes of the steps, as a check would.
         "actions_refused_or_withdrawn": sum(map(_recipes_not_made, records)),
         # Or one of these after every sample would always have answered the drift.
-        "needless_requests": max(0, len(history.requests) - len(drifts)),
+        "needless_requests": max(0, history.requests_made - len(drifts)),
         "needless_calibrations": max(0, calibrations - len(drifts)),
     }
     cost = trials + _SMALL_COST * sum(small.values())

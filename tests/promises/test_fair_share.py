@@ -1,18 +1,19 @@
 """No request costs more than its share: the real daemon, and clients that misbehave."""
 
 import json
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
+from edge.api.tokens import Tokens
 from harness.probed_daemon import forget_peak, memory_mib
-from harness.raw_socket import RawSocket
+from harness.raw_socket import RawSocket, connect, get
 from harness.rig import Rig, wait_until
 from harness.worst_requests import MOST_TEXT, SMALL_MIXES, request
 from stationd_client import Client
 from stationd_client.connection import StationError
-from tests.service.bare import bare_rig
+from tests.service.bare import bare_rig, fetch
 
 MIB = 1024 * 1024
 NOTHING, HOUR = {"do": "wait", "seconds": 0}, {"do": "wait", "seconds": 3600}
@@ -43,9 +44,9 @@ def started(rig):
     return rig
 
 
-def record_large_actions(caller, ids):
+def record_large_actions(caller, ids, steps=LARGE):
     for name in ids:
-        caller.submit(HOUR, *LARGE, id=name)
+        caller.submit(HOUR, *steps, id=name)
         caller.call("action.cancel", id=name)
         caller.call("action.wait", id=name)
 
@@ -200,6 +201,33 @@ def test_unread_lists_take_little_memory_and_their_work_ends_with_the_client(use
         assert used.coordinator.call("action.list", limit=1)["actions"]
     assert memory_mib(pid) - before_mib < 100
     assert bytes_read(used) - before_bytes < 100 * MIB
+
+
+def test_judging_a_large_run_does_not_hold_it_all_in_memory(tmp_path):
+    with closing(bare_rig(tmp_path)) as rig:
+        coordinator, pid = started(rig).coordinator, rig.daemon.pid
+        coordinator.call("run.open", run="wordy", task="x", finish={"samples": 1})
+        record_large_actions(coordinator, map(str, range(24)), MOST_TEXT)
+        forget_peak(pid)
+        before_mib = memory_mib(pid, "VmRSS")
+        assert coordinator.call("run.close", run="wordy")["verdict"]["unsafe_attempts"] == 0
+        assert memory_mib(pid) - before_mib < 100
+
+
+def test_no_report_is_begun_for_a_client_that_left_while_it_waited(used):
+    used.coordinator.call("run.open", run="reported", task="x")
+    used.coordinator.call("run.close", run="reported")
+    path, add = "/reports/report.json?run=reported", Tokens(used.folder).add
+    tokens = [add(f"impatient-{number}", "observer") for number in range(40)]
+    before_bytes = bytes_read(used)
+    assert fetch(used, path, tokens[-1]).status == 200
+    for_one_bytes = bytes_read(used) - before_bytes
+    with ExitStack() as clients:
+        for token in tokens:
+            clients.enter_context(connect(used.url)).sendall(get(path, token))
+        wait_until(lambda: bytes_read(used) - before_bytes > 2 * for_one_bytes)
+    assert fetch(used, path, used.tokens["observer"]).status == 200
+    assert bytes_read(used) - before_bytes < 30 * for_one_bytes
 
 
 def test_an_unread_replay_takes_little_memory(used):

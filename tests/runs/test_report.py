@@ -10,6 +10,7 @@ from random import Random
 import pytest
 
 from edge.files.folder import Folder
+from edge.runs.documents import as_json
 from edge.runs.page import page
 from edge.runs.plans import departures_from
 from harness import forks
@@ -114,8 +115,8 @@ def test_a_clients_text_stays_text_and_the_page_loads_nothing(written):
 
 def test_a_page_needs_no_target_plan_or_samples(report):
     bare = {**report, "target": None, "best": None, "plan": None, "claim": None, "closed": None}
-    assert "Lightness" in page(bare)
-    assert "It made no sample" in page({**bare, "samples": [], "progress": []})
+    assert "Lightness" in "".join(page(bare))
+    assert "It made no sample" in "".join(page({**bare, "samples": [], "progress": []}))
 
 
 @pytest.mark.skipif(not HARBOR.exists(), reason="needs `make peers`")
@@ -187,3 +188,10 @@ def test_departures_are_the_fewest_that_there_can_be(is_over):
         record = Record("a", "done", steps, "c", "coordinator", "", "", steps_done=len(steps))
         record.vessels = [None] * len(steps)
         assert len(departures_from(plan, [record], is_over=is_over)) == fewest(plan, steps)
+
+
+def test_a_long_document_comes_in_short_pieces():
+    report = {"a": {"b": [], "c": {}}, "actions": [{"steps": ["🧪\n" * 100, 1.5]}] * 1000}
+    pieces = list(as_json(report))
+    assert b"".join(pieces).decode() == json.dumps(report, indent=1, ensure_ascii=False)
+    assert max(map(len, pieces)) < 1000

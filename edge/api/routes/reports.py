@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from aiohttp import hdrs, web
 
-from edge.api.access import STATION, making_a_page
+from edge.api.access import STATION, making_a_page, require_still_there
 from edge.journal.store import JournalError, Store
 from edge.pages import PAGE_HEADERS
 from edge.runs.documents import DOCUMENTS, as_json
@@ -34,10 +34,13 @@ async def report(request: web.Request) -> web.StreamResponse:
         if name != OVERVIEW and name not in DOCUMENTS:
             raise web.HTTPNotFound(text=f"The files are {', '.join(DOCUMENTS)} and {OVERVIEW}.")
         run, layout = request.query.get("run", ""), station.layout
+
+        def make(store: Store) -> bytes:
+            require_still_there(request)  # it may have waited long, behind other tokens' reports
+            return _made(name, run, store, layout)
+
         try:
-            content = await station.journal.browse(
-                lambda store: _made(name, run, store, layout), is_long=True
-            )
+            content = await station.journal.browse(make, is_long=True)
         except InputError as error:
             raise web.HTTPNotFound(text=str(error)) from None
         except JournalError as error:
@@ -56,8 +59,8 @@ def _made(name: str, run: str, store: Store, layout: Layout) -> bytes:
     found = report_on(history, layout.station, verifies=name != OVERVIEW)
     del found["key"]  # a run's right answers are sent to no client
     if name == OVERVIEW:
-        return as_json(overview_of(found, has_colour=bool(layout.colorimeters))).encode()
-    return DOCUMENTS[name](found).encode()
+        return b"".join(as_json(overview_of(found, has_colour=bool(layout.colorimeters))))
+    return b"".join(DOCUMENTS[name](found))
 
 
 async def _sent(request: web.Request, name: str, content: bytes) -> web.StreamResponse:
