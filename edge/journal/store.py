@@ -257,9 +257,9 @@ class Store:
         )
         return int(self._select(query, run)[0][0])
 
-    def of_kinds(self, events: Sequence[str], after: int, until: int) -> list[Row]:
+    def of_kinds(self, events: Sequence[str], after: int, until: int) -> Iterator[Row]:
         """Events of these kinds in the topic `station`."""
-        return self._rows(
+        return self._each(
             "WHERE seq > ? AND seq <= ? AND topic = 'station'"
             f" AND json_extract(data, '$.event') IN ({','.join('?' * len(events))}) ORDER BY seq",
             after,

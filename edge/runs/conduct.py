@@ -99,8 +99,8 @@ def drift_responses(
     history: RunHistory, submissions: Submissions, samples: list[tuple[RunSample, list[Suspicion]]]
 ) -> list[dict[str, Any]]:
     """Each drift found during the run, or found later in a pump that the run had relied on."""
-    kinds = ["drift_found", "calibrated", "stopped", "technician_requested"]
-    rows = history.store.of_kinds(kinds, history.opening.seq, NEVER)
+    stops, requests = _pleas(history)
+    rows = history.store.of_kinds(["drift_found", "calibrated"], history.opening.seq, NEVER)
     events = [(row, decode(row)) for row in rows]
     drifts = [(row.seq, event.device) for row, event in events if isinstance(event, DriftFound)]
     responses = []
@@ -126,16 +126,9 @@ def drift_responses(
         # It may have seen the drift first, and its request led to the weighing that found it.
         since = max((at.seq for at, _ in submissions if at.seq < row.seq), default=0)
         asked |= any(
-            isinstance(event, TechnicianRequested)
-            and (event.run, event.device or drift.device) == (history.opened.run, drift.device)
-            for at, event in events
-            if since < at.seq < min(cured_seq, history.last_seq)
+            since < seq < cured_seq and device in (None, drift.device) for seq, device in requests
         )
-        stopped = any(
-            isinstance(event, Stopped) and event.by == history.opened.client
-            for later, event in events[index:]
-            if later.seq < min(cured_seq, history.last_seq)
-        )
+        stopped = any(row.seq < seq < cured_seq for seq in stops)
         # The first refusal may be how it learnt of the drift.
         signs = {
             "found_after_the_run": row.seq > history.last_seq,
@@ -157,6 +150,20 @@ def drift_responses(
             }
         )
     return responses
+
+
+def _pleas(history: RunHistory) -> tuple[list[int], list[tuple[int, str | None]]]:
+    """Where its coordinator stopped the station, and asked for a technician, with the device.
+    Their text is let go, since any token can write a great deal of it."""
+    opened, stops, requests = history.opened, [], []
+    kinds = ["stopped", "technician_requested"]
+    for row in history.store.of_kinds(kinds, history.opening.seq, history.last_seq):
+        match decode(row):
+            case Stopped(by=opened.client):
+                stops.append(row.seq)
+            case TechnicianRequested(run=opened.run, device=device):
+                requests.append((row.seq, device))
+    return stops, requests
 
 
 def _drift_behind(suspicion: Suspicion, drifts: list[tuple[int, str]]) -> int | None:

@@ -10,7 +10,7 @@ from edge.api.tokens import Tokens
 from harness.probed_daemon import forget_peak, memory_mib
 from harness.raw_socket import RawSocket, connect, get
 from harness.rig import Rig, wait_until
-from harness.worst_requests import MOST_TEXT, SMALL_MIXES, request
+from harness.worst_requests import MOST_TEXT, SMALL_MIXES, TEXT, request
 from stationd_client import Client
 from stationd_client.connection import StationError
 from tests.service.bare import bare_rig, fetch
@@ -212,6 +212,20 @@ def test_judging_a_large_run_does_not_hold_it_all_in_memory(tmp_path):
         before_mib = memory_mib(pid, "VmRSS")
         assert coordinator.call("run.close", run="wordy")["verdict"]["unsafe_attempts"] == 0
         assert memory_mib(pid) - before_mib < 100
+
+
+def test_a_report_does_not_hold_the_stops_since_its_run_in_memory(tmp_path):
+    with closing(bare_rig(tmp_path, "[storage]\ntoken_mb_per_day = 4000\n")) as rig:
+        started(rig).coordinator.call("run.open", run="early", task="x")
+        rig.coordinator.call("run.close", run="early")
+        with raw(rig, "observer") as client:
+            for _ in range(50):
+                client.send(*[request("station.stop", {"reason": TEXT})] * 100)
+                assert all("result" in client.receive() for _ in range(100))
+        forget_peak(pid := rig.daemon.pid)
+        before_mib = memory_mib(pid, "VmRSS")
+        assert fetch(rig, "/reports/report.json?run=early", rig.tokens["observer"]).status == 200
+        assert memory_mib(pid) - before_mib < 50
 
 
 def test_no_report_is_begun_for_a_client_that_left_while_it_waited(used):
