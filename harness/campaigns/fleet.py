@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
 import nats
+from nats.js.errors import NotFoundError
 
 from edge.files.ports import free_ports
 from edge.upstream.fleet.broker import ACTIONS, CLAIMS, EVENTS, RECORDS
@@ -23,6 +24,7 @@ from stationd_client import AsyncClient
 KIND = "colour"
 DOSE_UL = 20
 PATIENCE_S = 300
+REDELIVERED_WITHIN_S = 15
 
 
 async def until(condition, what):
@@ -185,13 +187,21 @@ class Campaign:
         rig.fault("reset_button")
         rig.commission()
 
-    async def _check(self):
-        async def is_drained():
-            # Not the stream's count: a killed broker keeps some messages that were acknowledged.
-            queue = await self.streams.consumer_info(ACTIONS, KIND)
-            return queue.num_pending == queue.num_ack_pending == 0
+    async def _is_drained(self):
+        # Not the stream's count: a killed broker keeps some messages that were acknowledged.
+        queue = await self.streams.consumer_info(ACTIONS, KIND)
+        if queue.num_pending or not queue.num_ack_pending:
+            return not queue.num_pending
+        # It may also wait for ever for the acknowledgement of a message that it has deleted.
+        with suppress(NotFoundError):
+            await self.streams.get_msg(ACTIONS, queue.ack_floor.stream_seq + 1)
+            return False
+        await asyncio.sleep(REDELIVERED_WITHIN_S)
+        later = await self.streams.consumer_info(ACTIONS, KIND)
+        return later.num_waiting and later.delivered.consumer_seq == queue.delivered.consumer_seq
 
-        await until(is_drained, "the queue to empty")
+    async def _check(self):
+        await until(self._is_drained, "the queue to empty")
         records = [json.loads(m.data) for m in await messages_of(self.streams, f"KV_{RECORDS}")]
         self.statuses = Counter(each["status"] for each in records)
         self.shares = Counter(each["station"] for each in records)
