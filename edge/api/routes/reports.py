@@ -18,7 +18,7 @@ from protocol.model import InputError
 
 OVERVIEW = "overview.json"
 MAX_RUN_CHARACTERS = 5_000_000
-"""Of a run's steps, observations and renewals, which a report holds in memory several times over."""
+"""Of a run's steps, observations and renewals. A report holds them in memory several times."""
 _PIECE_BYTES = 64 * 1024
 _HEADERS = {**PAGE_HEADERS, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 
